@@ -8,7 +8,9 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from uav_mod.errors import InputError
-from uav_mod.io.messages import MessageBuilder, message_definitions
+from uav_mod.io.frames import BagOrigin
+from uav_mod.io.messages import NODE_NAME, MessageBuilder, message_definitions
+from uav_mod.results import Result
 
 
 class BagWriter:
@@ -43,6 +45,12 @@ class BagWriter:
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, message_type, typestore=self._typestore)
         self._writer.write(self._connections[topic], recorded_ns, self._typestore.serialize_cdr(message, message_type))
+
+    def write_result(self, result: Result, origin: BagOrigin) -> None:
+        """What the node would have published for the image that `origin` describes."""
+        header = self.builder.header(origin.stamp_ns, origin.frame_id)
+        for name, message in self.builder.outputs(result, header, origin.world_frame_id).items():
+            self.write(f"/{NODE_NAME}/{name}", origin.recorded_ns, message)
 
     def close(self) -> None:
         self._writer.close()

@@ -1,9 +1,18 @@
 """The rows of detections.txt and objects.csv."""
 
-from uav_mod.results import MovingObject
+from enum import IntEnum
+
+from uav_mod.results import GroundState, MovingObject
 
 OBJECT_COLUMNS = "frame,stamp,id,left,top,width,height,score,vx_px,vy_px"
-GROUND_COLUMNS = ",x,y,vx,vy"
+
+
+class GroundColumns(IntEnum):
+    """How much objects.csv says of the ground. Each kind has the columns of the one before."""
+
+    NONE = 0
+    METRES = 1
+    LAT_LON = 2
 
 
 def mot_row(frame_number: int, found: MovingObject) -> str:
@@ -13,18 +22,29 @@ def mot_row(frame_number: int, found: MovingObject) -> str:
     return f"{frame_number},{found.track_id},{box},{found.score:.4f},-1,-1,-1\n"
 
 
-def objects_header(with_ground: bool) -> str:
-    return OBJECT_COLUMNS + (GROUND_COLUMNS if with_ground else "") + "\n"
+def objects_header(ground: int) -> str:
+    return OBJECT_COLUMNS + ("", ",x,y,vx,vy", ",x,y,vx,vy,lat,lon")[ground] + "\n"
 
 
-def object_row(frame_number: int, stamp_s: float, found: MovingObject, with_ground: bool) -> str:
-    box, velocity = (",".join(f"{value:.2f}" for value in values) for values in (found.box, found.velocity))
-    ground = ground_cells(found) if with_ground else ""
-    return f"{frame_number},{stamp_s:.6f},{found.track_id},{box},{found.score:.4f},{velocity}{ground}\n"
+def object_row(frame_number: int, stamp_s: float, found: MovingObject, ground: int, timed: bool = True) -> str:
+    """Where nothing states the time, the stamp and the speeds are left empty."""
+    box = ",".join(f"{value:.2f}" for value in found.box)
+    stamp, velocity = (f"{stamp_s:.6f}", "{:.2f},{:.2f}".format(*found.velocity)) if timed else ("", ",")
+    cells = [str(frame_number), stamp, str(found.track_id), box, f"{found.score:.4f}", velocity]
+    if ground >= GroundColumns.METRES:
+        cells.append(_metres(found.ground, timed))
+    if ground >= GroundColumns.LAT_LON:
+        cells.append(_lat_lon(found.ground))
+    return ",".join(cells) + "\n"
 
 
-def ground_cells(found: MovingObject) -> str:
-    """Empty where the ground state is not valid."""
-    if found.ground is None:
-        return ",,,,"
-    return "".join(f",{value:.3f}" for value in (*found.ground.position_m[:2], *found.ground.velocity_mps[:2]))
+def _metres(state: GroundState | None, timed: bool) -> str:
+    if state is None:
+        return ",,,"
+    velocity = "{:.3f},{:.3f}".format(*state.velocity_mps) if timed else ","
+    return "{:.3f},{:.3f},".format(*state.position_m) + velocity
+
+
+def _lat_lon(state: GroundState | None) -> str:
+    """Eight decimals are a millimetre."""
+    return "," if state is None or state.lat is None else f"{state.lat:.8f},{state.lon:.8f}"
