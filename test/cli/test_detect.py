@@ -103,7 +103,7 @@ def test_a_bag_gives_the_same_and_a_bag_that_describes_itself(inputs, expected, 
 
 def test_a_video_is_annotated_and_that_changes_no_detection(inputs, tmp_path):
     assert detect(inputs / "video.mp4", tmp_path / "plain") == detect(inputs / "video.mp4", tmp_path, "--video") == 0
-    assert sorted(file.name for file in (tmp_path / "plain").iterdir()) == ["detections.txt", "objects.csv"]
+    assert sorted(file.name for file in (tmp_path / "plain").glob("[!.]*")) == ["detections.txt", "objects.csv"]
     rows = table(tmp_path / "objects.csv")
     assert rows == table(tmp_path / "plain/objects.csv") and list(rows[0])[-1] == "vy_px"
     drawn, original = list(open_source(tmp_path / "annotated.mp4")), list(open_source(inputs / "video.mp4"))
@@ -123,7 +123,7 @@ def test_earlier_results_stay_unless_asked_and_then_none_of_them_stays(inputs, t
     assert "would replace the input" in capsys.readouterr().err
     assert (tmp_path / "objects.csv").read_text() == before and len(list((tmp_path / "masks").iterdir())) == COUNT
     assert detect(inputs / "video.mp4", tmp_path, "--overwrite") == 0
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["detections.txt", "notes.txt", "objects.csv"]
+    assert sorted(file.name for file in tmp_path.glob("[!.]*")) == ["detections.txt", "notes.txt", "objects.csv"]
 
 
 def test_a_cut_bag_keeps_its_results_says_so_and_fails(inputs, tmp_path, capsys):

@@ -13,10 +13,11 @@ from rosbags.typesys import Stores, get_typestore
 from uav_mod import Camera, Pose
 from uav_mod.errors import InputError
 from uav_mod.ground.settings import PoseSettings
-from uav_mod.io.bag_topics import ATTITUDE, RANGE, SideTopics
+from uav_mod.io.bag_topics import ATTITUDE, RANGE
 from uav_mod.io.bag_writer import BagWriter
 from uav_mod.io.flight_bag import START_NS, camera_info, odometry, write_flight_bag
 from uav_mod.io.frames import CutShortError
+from uav_mod.io.side_topics import SideTopics
 from uav_mod.io.sources import open_source
 
 COUNT = 30

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from uav_mod.config import PRESETS, Settings
 from uav_mod.detector import Detector
 from uav_mod.ground.settings import PoseSettings
-from uav_mod.io.bag_topics import SideTopics
 from uav_mod.io.settings_file import read_settings
+from uav_mod.io.side_topics import SideTopics
 
 Table = TypeVar("Table")
 

@@ -54,6 +54,8 @@ class Source(ABC):
         """As the input declares it, if it does."""
         self.fps = fps
         """The nominal rate. Time is in the stamps."""
+        self.timed = True
+        """False if nothing states the time. The stamps are then a guess, and so is every speed."""
         self.dropped = 0
         """How many frames were unreadable."""
         self._last_cause = "it is empty"

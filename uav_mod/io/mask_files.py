@@ -10,7 +10,11 @@ from uav_mod.io.image_files import PNG_START
 
 
 def write_mask(folder: Path, frame_number: int, mask: np.ndarray) -> None:
-    (folder / f"{frame_number:06d}.png").write_bytes(encode_mask(mask))
+    (folder / mask_name(frame_number)).write_bytes(encode_mask(mask))
+
+
+def mask_name(frame_number: int) -> str:
+    return f"{frame_number:06d}.png"
 
 
 def encode_mask(mask: np.ndarray) -> bytes:

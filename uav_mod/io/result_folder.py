@@ -1,104 +1,87 @@
-"""The folder that `uav-mod detect` writes."""
+"""The files that `uav-mod detect` writes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import NamedTuple
 
-from uav_mod.errors import InputError
 from uav_mod.io.drawing import draw_result
-from uav_mod.io.frames import Frame
-from uav_mod.io.mask_files import write_mask
+from uav_mod.io.frames import Frame, Source
+from uav_mod.io.mask_files import encode_mask, mask_name
 from uav_mod.io.messages import NODE_NAME
+from uav_mod.io.output_folder import OutputFolder
 from uav_mod.io.overlap import WriteBehind
 from uav_mod.io.result_tables import mot_row, object_row, objects_header
 from uav_mod.results import Result
 
 DETECTIONS, OBJECTS, MASKS, VIDEO, BAG = "detections.txt", "objects.csv", "masks", "annotated.mp4", "result_bag"
-FILES_OF = {
-    DETECTIONS: [DETECTIONS],
-    OBJECTS: [OBJECTS],
-    MASKS: [f"{MASKS}/{'[0-9]' * 6}*.png"],
-    VIDEO: [VIDEO],
-    BAG: [f"{BAG}/{BAG}.mcap", f"{BAG}/metadata.yaml"],
-}
-"""Nothing but files that match these is ever removed."""
 
 Write = Callable[[Frame, Result], None]
 
 
-@dataclass(frozen=True)
-class ResultFolder:
-    path: Path
-    masks: bool = False
-    video: bool = False
-    bag: bool = False
-    ground: bool = False
-    fps: float = 30.0
+class Run(NamedTuple):
+    folder: OutputFolder
+    source: Source
+    ground: bool
+    """Whether ground positions can be expected."""
 
-    def check_free(self, source: Path, overwrite: bool) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file, and the results need a folder")
-        earlier = self._earlier_files()
-        if source.resolve() in {place.resolve() for file in earlier for place in {file, file.parent} - {self.path}}:
-            raise InputError(f"the results would replace the input {source}: choose another --out")
-        if earlier and not overwrite:
-            raise InputError(f"{earlier[0]} exists already: choose another --out, or add --overwrite")
 
-    @contextmanager
-    def writing(self) -> Iterator[Write]:
-        """Replaces any earlier results. However the block ends, each file is left complete up to the last frame."""
-        self._clear()
-        self.path.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            outputs = [self._tables, *[self._masks] * self.masks, *[self._video] * self.video, *[self._bag] * self.bag]
-            writers = [stack.enter_context(WriteBehind(output(stack))) for output in outputs]
+class Output(NamedTuple):
+    """One kind of result file."""
 
-            def write(frame: Frame, result: Result) -> None:
-                for writer in writers:
-                    writer(frame, result)
+    patterns: tuple[str, ...]
+    open: Callable[[Run], AbstractContextManager[Write]]
 
-            yield write
 
-    def _earlier_files(self) -> list[Path]:
-        """All of an earlier run's files, lest its masks pass for this run's. Elsewhere, only those in the way."""
-        wanted = {DETECTIONS: True, OBJECTS: True, MASKS: self.masks, VIDEO: self.video, BAG: self.bag}
-        names = [name for name in FILES_OF if wanted[name] or (self.path / OBJECTS).exists()]
-        return [file for name in names for pattern in FILES_OF[name] for file in self.path.glob(pattern)]
+@contextmanager
+def writing(outputs: Sequence[Output], run: Run) -> Iterator[Write]:
+    """Each output has its own thread. However the block ends, each file is left complete up to the last frame."""
+    with ExitStack() as stack:
+        writers = [stack.enter_context(WriteBehind(stack.enter_context(output.open(run)))) for output in outputs]
 
-    def _clear(self) -> None:
-        files = self._earlier_files()
-        for file in files:
-            file.unlink()
-        for folder in {file.parent for file in files} - {self.path}:
-            if not folder.is_symlink() and not any(folder.iterdir()):
-                folder.rmdir()
+        def write(frame: Frame, result: Result) -> None:
+            for writer in writers:
+                writer(frame, result)
 
-    def _tables(self, stack: ExitStack) -> Write:
-        # Line buffering sends each frame's rows to the disk whole, so even a killed run leaves no half row.
-        detections, objects = (stack.enter_context((self.path / name).open("x", 1)) for name in (DETECTIONS, OBJECTS))
-        objects.write(objects_header(self.ground))
+        yield write
+
+
+@contextmanager
+def open_tables(run: Run) -> Iterator[Write]:
+    # Line buffering sends each frame's rows to the disk whole, so even a killed run leaves no half row.
+    with run.folder.file(DETECTIONS).open("x", 1) as detections, run.folder.file(OBJECTS).open("x", 1) as objects:
+        objects.write(objects_header(run.ground))
 
         def write(frame: Frame, result: Result) -> None:
             detections.write("".join(mot_row(frame.number, found) for found in result.objects))
-            objects.write("".join(object_row(frame.number, frame.stamp_s, o, self.ground) for o in result.objects))
+            objects.write("".join(object_row(frame.number, frame.stamp_s, o, run.ground) for o in result.objects))
 
-        return write
+        yield write
 
-    def _masks(self, _: ExitStack) -> Write:
-        (self.path / MASKS).mkdir(exist_ok=True)
-        return lambda frame, result: write_mask(self.path / MASKS, frame.number, result.mask)
 
-    def _video(self, stack: ExitStack) -> Write:
-        from uav_mod.io.video_writer import VideoWriter
+@contextmanager
+def open_masks(run: Run) -> Iterator[Write]:
+    def write(frame: Frame, result: Result) -> None:
+        run.folder.write(f"{MASKS}/{mask_name(frame.number)}", encode_mask(result.mask))
 
-        video = stack.enter_context(VideoWriter(self.path / VIDEO, self.fps))
-        return lambda frame, result: video.write(draw_result(frame.colour(), result), frame.stamp_s)
+    yield write
 
-    def _bag(self, stack: ExitStack) -> Write:
-        from uav_mod.io.bag_writer import BagWriter
 
-        bag = stack.enter_context(BagWriter(self.path / BAG, compressed=True))
+@contextmanager
+def open_video(run: Run) -> Iterator[Write]:
+    from uav_mod.io.video_writer import VideoWriter
+
+    with VideoWriter(run.folder.file(VIDEO), run.source.fps) as video:
+        yield lambda frame, result: video.write(draw_result(frame.colour(), result), frame.stamp_s)
+
+
+@contextmanager
+def open_bag(run: Run) -> Iterator[Write]:
+    from uav_mod.io.bag_writer import BagWriter
+
+    for name in (f"{BAG}.mcap", "metadata.yaml"):
+        run.folder.file(f"{BAG}/{name}")
+    (run.folder.path / BAG).rmdir()  # rosbags must make the folder itself.
+    with BagWriter(run.folder.path / BAG, compressed=True) as bag:
 
         def write(frame: Frame, result: Result) -> None:
             assert frame.origin, "a result bag needs frames from a bag"
@@ -106,4 +89,10 @@ class ResultFolder:
             for name, message in bag.builder.outputs(result, header, frame.origin.world_frame_id).items():
                 bag.write(f"/{NODE_NAME}/{name}", frame.origin.recorded_ns, message)
 
-        return write
+        yield write
+
+
+TABLE_FILES = Output((DETECTIONS, OBJECTS), open_tables)
+MASK_FILES = Output((f"{MASKS}/{'[0-9]' * 6}*.png",), open_masks)
+VIDEO_FILE = Output((VIDEO,), open_video)
+BAG_FILES = Output((f"{BAG}/*",), open_bag)

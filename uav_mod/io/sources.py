@@ -1,13 +1,16 @@
 """Opens a video, an image folder or a bag."""
 
+import re
 from pathlib import Path
 
 from uav_mod.errors import InputError
 from uav_mod.ground.settings import PoseSettings
-from uav_mod.io.bag_topics import SideTopics
 from uav_mod.io.frames import Source
+from uav_mod.io.side_topics import SideTopics
 
 STORAGE_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+STREAM_ADDRESS = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://")
+HOST_AND_PORT = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]*)(:[0-9]+)?")
 
 
 def open_source(
@@ -38,6 +41,20 @@ def open_source(
     from uav_mod.io.video_source import VideoSource
 
     return VideoSource(path, fps)
+
+
+def parse_input(text: str) -> Path | str:
+    """A stream's address stays text."""
+    return text if STREAM_ADDRESS.match(text) else Path(text)
+
+
+def display_name(given: Path | str) -> str:
+    """Of an address, only the host and the port: a password may be in any other part."""
+    if isinstance(given, Path) or not STREAM_ADDRESS.match(given):
+        return str(given)
+    scheme, _, rest = given.partition("://")
+    host = HOST_AND_PORT.match(rest.rpartition("@")[2])
+    return f"{scheme}://{host[0] if host else ''}"
 
 
 def is_bag(path: Path) -> bool:
