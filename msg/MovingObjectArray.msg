@@ -8,6 +8,8 @@ uint8 STATUS_OK=0
 uint8 STATUS_WARMING_UP=1
 # The camera's own motion could not be estimated. Nothing is measured.
 uint8 STATUS_CAMERA_MOTION_LOST=2
+# The picture has stopped changing, as when a video link dies. Nothing is measured.
+uint8 STATUS_FROZEN=3
 uint8 status
 
 # Takes points on the ground from the image of the previous output, stamped previous_stamp, to this image.

@@ -1,4 +1,7 @@
-"""Reads a bag from its start, without the index that a recorder writes last and that rosbags cannot do without."""
+"""Reads a bag from its start, without the index that a recorder writes last and that rosbags cannot do without.
+
+The mcap library's stream reader would lose the whole of an unfinished chunk, and reads only one of the three formats.
+"""
 
 import io
 import sqlite3
@@ -27,6 +30,8 @@ class Record(NamedTuple):
     is_ros1: bool
     recorded_ns: int
     data: bytes
+    definition: str = ""
+    """The type's .msg text, if the bag has it."""
 
 
 def scan(path: Path) -> Iterator[Record]:
@@ -68,14 +73,16 @@ def scan_sqlite(path: Path) -> Iterator[Record]:
 
 def scan_ros1(file: BinaryIO) -> Iterator[Record]:
     file.seek(len(ROS1_MAGIC))
-    connections: dict[int, tuple[str, str]] = {}
+    connections: dict[int, Record] = {}
     for header, data in ros1_records(file):
         if header.get_uint8("op") == RecordType.CONNECTION:
             details = Header.read(io.BytesIO(struct.pack("<I", len(data)) + data))
             message_type = normalize_msgtype(details.get_string("type"))
-            connections[header.get_uint32("conn")] = header.get_string("topic"), message_type
+            definition = details.get_string("message_definition")
+            blank = Record(header.get_string("topic"), message_type, True, 0, b"", definition)
+            connections[header.get_uint32("conn")] = blank
         elif header.get_uint8("op") == RecordType.MSGDATA:
-            yield Record(*connections[header.get_uint32("conn")], True, header.get_time("time"), data)
+            yield connections[header.get_uint32("conn")]._replace(recorded_ns=header.get_time("time"), data=data)
     raise EOFError("the recording was not closed")
 
 
@@ -92,18 +99,19 @@ def ros1_records(stream: BinaryIO) -> Iterator[tuple[Header, bytes]]:
 
 def scan_mcap(file: BinaryIO) -> Iterator[Record]:
     file.seek(len(MCAP_MAGIC))
-    schemas: dict[int, str] = {}
-    channels: dict[int, tuple[str, str, bool]] = {}
+    schemas: dict[int, tuple[str, str]] = {}
+    channels: dict[int, Record] = {}
     for kind, body in mcap_records(file):
         key = take_number(body, 2)
         if kind == MCAP_SCHEMA:
-            schemas[key] = normalize_msgtype(read_string(body))
+            name, encoding = normalize_msgtype(read_string(body)), read_string(body)
+            schemas[key] = name, read_string(body) if encoding in ("ros1msg", "ros2msg") else ""
         elif kind == MCAP_CHANNEL:
-            message_type = schemas.get(take_number(body, 2), "")
-            channels[key] = read_string(body), message_type, read_string(body) == "ros1"
+            message_type, definition = schemas.get(take_number(body, 2), ("", ""))
+            channels[key] = Record(read_string(body), message_type, read_string(body) == "ros1", 0, b"", definition)
         elif kind == MCAP_MESSAGE:
             _, recorded_ns, _ = struct.unpack("<IQQ", take(body, 20))
-            yield Record(*channels[key], recorded_ns, body.read())
+            yield channels[key]._replace(recorded_ns=recorded_ns, data=body.read())
         elif kind == MCAP_FOOTER:
             return
     raise EOFError("the recording was not closed")
