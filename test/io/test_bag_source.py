@@ -1,11 +1,13 @@
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 from rosbags import rosbag1, rosbag2
 from rosbags.convert import convert
 from rosbags.typesys import Stores, get_typestore
@@ -116,12 +118,6 @@ def test_messages_still_in_the_write_ahead_log_are_read(recordings, tmp_path, re
         after_power_loss = copy_of(path, tmp_path)
     frames, error = read_until_error(open_source(after_power_loss / "bag.db3"))
     assert isinstance(error, CutShortError) and len(frames) == COUNT + 1
-
-
-def test_a_whole_mcap_needs_no_metadata(recordings, tmp_path):
-    path = copy_of(recordings["mcap"], tmp_path)
-    (path / "metadata.yaml").unlink()
-    assert len(list(open_source(path))) == COUNT
 
 
 @pytest.mark.parametrize("name", ["a.bag", "a.mcap", "a.db3"])
@@ -244,3 +240,39 @@ def test_bags_made_by_others(shared, name, suffix):
         (frame,) = open_source(shared / "bags" / name, f"/spot/{camera}/image{suffix}")
         assert frame.image.ndim == 2 and frame.image.std() > 5
     assert len(list(open_source(shared / "bags/ros2_tiny_images"))) == 3
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("mode", [None, "file", "message"])
+def test_a_closed_bag_needs_no_metadata_and_its_file_can_be_named(recordings, tmp_path, storage, mode):
+    path = tmp_path / "bag"
+    convert([recordings["mcap"]], path, storage, 8, mode and "zstd", mode or "file", None, None, [], [], [], [])
+    assert len(list(open_source(path))) == COUNT
+    (path / "metadata.yaml").unlink()
+    for given in (path, storage_file(path)):
+        assert len(frames := list(open_source(given))) == COUNT
+        assert_start_of_flight(frames)
+
+
+def test_an_mcap_needs_no_message_index(recordings, tmp_path):
+    with rosbag2.Reader(storage_file(recordings["mcap"])) as reader:
+        chunks, summary_start = list(reader.storage.chunks), reader.storage.data_end
+    data = storage_file(recordings["mcap"]).read_bytes()
+    summary = data[summary_start:]
+    for chunk in chunks:
+        place = struct.pack("<QQQQ", *chunk[:4])
+        start = summary.index(place) - 9
+        end = start + 9 + int.from_bytes(summary[start + 1 : start + 9], "little")
+        body = place + struct.pack("<IQIQQ", 0, 0, 0, chunk.compressed_size, chunk.uncompressed_size)
+        summary = summary[:start] + struct.pack("<BQ", 8, len(body)) + body + summary[end:]
+    (tmp_path / "flight.mcap").write_bytes(data[:summary_start] + summary)
+    assert len(list(open_source(tmp_path / "flight.mcap"))) == COUNT
+
+
+def test_a_missing_part_of_a_bag_is_named(recordings, tmp_path, read_until_error):
+    path = copy_of(recordings["mcap"], tmp_path)
+    metadata = yaml.safe_load((path / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"].append("bag_1.mcap")
+    (path / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    frames, error = read_until_error(open_source(path))
+    assert len(frames) == COUNT and "bag_1.mcap is missing" in str(error)
