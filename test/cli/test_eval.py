@@ -11,7 +11,7 @@ import pytest
 from uav_mod.cli.main import main
 from uav_mod.evaluation.pictures import FALSE, MISSED
 
-FRAMES = 24
+FRAMES = 30
 
 
 def save(path, text):
@@ -40,7 +40,9 @@ def save_crowded_clip(root, name, kind, rng):
             for copy in range(rng.choice(3, p=(0.2, 0.65, 0.15)) if frame % 7 else 0):
                 found.append((frame, mover + 10 * (frame // 16) + 100 * copy, *(box + rng.integers(-4, 5, 4)), 0.8))
     with_masks = kind in ("rendered", "ground")
-    save(root / "clips" / name / "clip.json", json.dumps({"kind": kind, "frames": FRAMES}))
+    truth += [(frame, 0, 50, 0, 70, 60, 0) for frame in range(1, FRAMES + 1, 3)]
+    about = {"traffic": {"labelled": [8, 15, 16, 27]}, "flight": {"fps": 10, "movers": 3}}.get(kind, {})
+    save(root / "clips" / name / "clip.json", json.dumps({"kind": kind, "frames": FRAMES} | about))
     save_boxes(root / "clips" / name, "gt.txt", [] if kind == "still" else truth, with_masks)
     save_boxes(root / "results" / name, "detections.txt", found, with_masks)
 
@@ -48,7 +50,7 @@ def save_crowded_clip(root, name, kind, rng):
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("évaluation clips"), np.random.default_rng(0)
-    for kind in ("rendered", "target", "still", "ground"):
+    for kind in ("rendered", "target", "still", "ground", "traffic", "small", "flight"):
         for number in (1, 2):
             save_crowded_clip(folder, f"{kind}{number}", kind, rng)
     return folder
@@ -85,7 +87,7 @@ def test_the_table_leaves_out_what_cannot_be_measured(root, capsys):
     assert main(["eval", root / "clips", root / "results"]) == 0
     heading, *lines = capsys.readouterr().out.splitlines()
     target = dict(zip(heading.split(), next(line for line in lines if line.startswith("target1")).split(), strict=True))
-    assert (target["frames"], target["precision"], target["ji"]) == ("14", "-", "-")
+    assert (target["frames"], target["precision"], target["ji"]) == ("20", "-", "-")
     assert 0 < float(target["recall"]) < 1
 
 
@@ -118,15 +120,24 @@ def test_pictures_show_the_worst_frames_on_their_footage(tmp_path, scores):
 
 def test_pictures_need_no_footage(root, tmp_path, scores):
     scores(root / "clips", root / "results", "--out", tmp_path, "--worst", "2")
-    assert len(list(tmp_path.glob("*/*.jpg"))) == 16
+    assert len(list(tmp_path.glob("*/*.jpg"))) == 28
+
+
+def test_only_what_eval_wrote_is_replaced(root, tmp_path, capsys):
+    words = ["eval", root / "clips/still1", root / "results/still1", "--out", tmp_path]
+    notes = save(tmp_path / "still1/notes.txt", "mine")
+    assert [main(words), main(words), main([*words, "--overwrite", "--worst", "1"])] == [0, 1, 0]
+    assert (len(list(tmp_path.glob("still1/*.jpg"))), notes.read_text()) == (1, "mine")
+    edited = save(tmp_path / "scores.json", "edited")
+    assert (main([*words, "--overwrite"]), edited.read_text()) == (1, "edited")
 
 
 def test_a_clip_with_no_results_needs_partial(root, tmp_path, scores, capsys):
     save(tmp_path / "still1/detections.txt", "")
     assert main(["eval", root / "clips", tmp_path]) == 1
-    assert "no results for ground1, " in capsys.readouterr().err
+    assert "no results for flight1, " in capsys.readouterr().err
     assert scores(root / "clips", tmp_path, "--partial") == {
-        "still1": {"frames": 14, "false_per_frame": 0, "boxes_per_frame": 0}
+        "still1": {"frames": 20, "false_per_frame": 0, "boxes_per_frame": 0}
     }
 
 
@@ -137,8 +148,7 @@ def test_a_clip_with_no_results_needs_partial(root, tmp_path, scores, capsys):
         (["clips", "results/still1"], "holds no labels"),
         (["clips/still1", "results"], "neither detections.txt"),
         (["clips", "results", "--warm-up", "99"], "no labelled frame"),
-        (["clips", "results", "--out", "results"], "not empty"),
-        (["clips", "results", "--input", "."], "no footage named ground1"),
+        (["clips", "results", "--input", "."], "no footage named flight1"),
     ],
 )
 def test_a_mistake_gets_one_line(root, words, cause, capsys, monkeypatch):

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from uav_mod.cli import detect_one
+from uav_mod.io.frame_size_file import FRAME_SIZE_FILE
 from uav_mod.io.sources import parse_input
 
 
@@ -14,5 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    detect_one.detect_one(args, args.input, args.out)
+    detect_one.detect_one(args, args.input, args.out, [FRAME_SIZE_FILE])
     return 0

@@ -1,15 +1,11 @@
-"""Folders with one label file for each labelled frame, and masks."""
+"""Folders with one label file for each labelled frame."""
 
 import logging
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
-
-from uav_mod.errors import FrameError, InputError
-from uav_mod.io.folder_source import read_image_file
-from uav_mod.io.image_files import decode_file
+from uav_mod.errors import InputError
 
 MASK_SUFFIXES = (".png", ".pgm", ".ppm", ".pbm", ".bmp", ".tif", ".tiff")
 
@@ -49,18 +45,3 @@ def _usual_first_number(files: dict[int, Path]) -> int:
     if (lowest := min(files)) > 1:
         log.warning("taking %s as frame %d, counted from 1; if it is not, give --first-number", files[lowest], lowest)
     return min(lowest, 1)
-
-
-def read_mask(path: Path) -> np.ndarray:
-    """True where the image is not black."""
-    try:
-        image = decode_file(read_image_file(path))
-    except FrameError as error:
-        raise InputError(f"{path} is not a mask: {error}") from error
-    return image != 0 if image.ndim == 2 else (image[..., 0] | image[..., 1] | image[..., 2]) != 0
-
-
-def read_label_mask(path: Path) -> np.ndarray:
-    if (mask := read_mask(path)).all():
-        raise InputError(f"{path} has no black pixel: a mask's background must be 0")
-    return mask

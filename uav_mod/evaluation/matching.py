@@ -8,12 +8,14 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from uav_mod.boxes import area, intersection, iou
 from uav_mod.errors import InputError
 from uav_mod.evaluation.marks import Marks
 
 HIT_IOU = 0.5
 LOOSE_IOU = 0.2
 IGNORE_IOU = 0.1
+INSIDE_SHARE = 0.5
 MAX_BOXES_PER_FRAME = 4000
 
 
@@ -25,30 +27,53 @@ class Matches(NamedTuple):
     missed: np.ndarray
     false: np.ndarray
     loose_hits: int
+    loosely_found: np.ndarray
 
 
-def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(n, 4) and (m, 4) boxes to (n, m)."""
-    shared = np.ones((len(first), len(second)))
-    for axis in (0, 1):
-        ends = np.minimum.outer(first[:, axis] + first[:, axis + 2], second[:, axis] + second[:, axis + 2])
-        shared *= np.maximum(ends - np.maximum.outer(first[:, axis], second[:, axis]), 0)
-    union = np.add.outer(first[:, 2] * first[:, 3], second[:, 2] * second[:, 3]) - shared
-    return shared / np.maximum(union, 1e-12)
-
-
-def match_boxes(truth: Marks, found: Marks) -> Matches:
-    """The largest one-to-one set of pairs that overlap by more than HIT_IOU."""
-    if (count := max(len(truth.boxes), len(found.boxes))) > MAX_BOXES_PER_FRAME:
+def match_boxes(truth: Marks, found: Marks, hit_iou: float = HIT_IOU) -> Matches:
+    """The largest one-to-one set of pairs that overlap by more than `hit_iou`."""
+    if (count := max(len(truth.boxes) + len(truth.regions), len(found.boxes))) > MAX_BOXES_PER_FRAME:
         raise InputError(f"a frame has {count} objects, and at most {MAX_BOXES_PER_FRAME} can be scored")
-    overlap, movers = box_iou(truth.boxes, found.boxes), np.flatnonzero(~truth.ignored)
-    close = overlap[movers] > HIT_IOU
+    movers = np.flatnonzero(~truth.ignored)
+    overlap = iou(_xyxy(truth.boxes[movers]), _xyxy(found.boxes))
+    close, loose = overlap > hit_iou, overlap > LOOSE_IOU
     rows, columns = linear_sum_assignment(close, maximize=True)
     rows, columns = rows[close[rows, columns]], columns[close[rows, columns]]
-    explained = (overlap[truth.ignored] > IGNORE_IOU).any(axis=0)
-    explained[columns] = True
-    loose_hits = np.count_nonzero((overlap[movers] > LOOSE_IOU).any(axis=1))
-    return Matches(movers[rows], columns, np.delete(movers, rows), np.flatnonzero(~explained), int(loose_hits))
+    unpaired = np.delete(np.arange(len(found.boxes)), columns)
+    false = unpaired[~_is_excused(found.boxes[unpaired], truth)]
+    loose_hits = int(loose.any(axis=1).sum())
+    return Matches(movers[rows], columns, np.delete(movers, rows), false, loose_hits, np.flatnonzero(loose.any(axis=0)))
+
+
+def _is_excused(boxes: np.ndarray, truth: Marks) -> np.ndarray:
+    """Whether each lies on something that the labels do not score."""
+    corners, ignored = _xyxy(boxes), _xyxy(truth.boxes[truth.ignored])
+    inside = intersection(corners, ignored) > INSIDE_SHARE * area(corners)[:, None]
+    excused = (inside | (iou(corners, ignored) > IGNORE_IOU)).any(axis=1) | is_in_regions(boxes, truth.regions)
+    if truth.void is not None:
+        for place, (left, top, right, bottom) in enumerate(np.rint(corners.clip(0, 1e6)).astype(int)):
+            patch = truth.void[top:bottom, left:right]
+            excused[place] |= np.count_nonzero(patch) > INSIDE_SHARE * patch.size
+    return excused
+
+
+def is_in_regions(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Whether at least half of each box lies in the union of the regions."""
+    if not len(regions):
+        return np.zeros(len(boxes), bool)
+    # The regions' edges part the frame into cells, each of which is covered wholly or not at all.
+    corners, limits = _xyxy(boxes), _xyxy(regions)
+    xs, ys = np.unique(limits[:, ::2]), np.unique(limits[:, 1::2])
+    covered = np.zeros((len(ys) - 1, len(xs) - 1))
+    for left, top, right, bottom in limits:
+        covered[slice(*ys.searchsorted((top, bottom))), slice(*xs.searchsorted((left, right)))] = 1
+    widths = np.diff(np.clip(xs, corners[:, 0:1], corners[:, 2:3]))
+    heights = np.diff(np.clip(ys, corners[:, 1:2], corners[:, 3:4]))
+    return (heights @ covered * widths).sum(axis=1) >= np.maximum(INSIDE_SHARE * area(corners), 1e-9)
+
+
+def _xyxy(boxes: np.ndarray) -> np.ndarray:
+    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
 
 
 def hits_with_kept_id(hits_by_ids: Counter[tuple[int, int]]) -> int:

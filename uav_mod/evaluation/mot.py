@@ -4,27 +4,65 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from uav_mod.errors import InputError
 from uav_mod.evaluation.marks import Marks
+from uav_mod.evaluation.matching import is_in_regions
 from uav_mod.text_files import Row, read_rows, to_number
 
 MAX_FRAMES = 1_000_000
 _COLUMNS = ("frame", "id", "left", "top", "width", "height")
 _HINTS = ("frame", "id", "left|x", "top|y", "w", "^h|height|_h$")
+_VISDRONE_UNSCORED = (0, 11)
+"""The categories "ignored region" and "others"."""
+_UAVDT_NAME = re.compile(r"(.+_gt)(?:_whole)?\.txt")
 
 
 def read_mot(path: Path) -> dict[int, Marks]:
     """By frame. A 0 in the seventh column marks a box as ignored, which only labels heed."""
+    return {frame: _marks(rows) for frame, rows in _tables(path).items()}
+
+
+def read_box_labels(path: Path) -> dict[int, Marks]:
+    """As `read_mot`, with the regions that VisDrone and UAVDT leave unscored."""
+    tables = _tables(path)
+    if _is_visdrone(tables):
+        return {frame: _visdrone_marks(rows) for frame, rows in tables.items()}
+    labels = {frame: _marks(rows) for frame, rows in tables.items()}
+    if (name := _UAVDT_NAME.fullmatch(path.name)) and (file := path.with_name(f"{name[1]}_ignore.txt")).is_file():
+        for frame, regions in read_mot(file).items():
+            labels[frame] = replace(labels.get(frame, Marks()), regions=regions.boxes)
+    return labels
+
+
+def _tables(path: Path) -> dict[int, np.ndarray]:
+    """Each frame's rows, from the id on."""
     by_frame = defaultdict(list)
     for row in _data_rows(path):
         frame, *values = _values(row)
-        by_frame[int(frame)].append(values)
-    tables = ((frame, np.array(rows)) for frame, rows in by_frame.items())
-    return {frame: Marks(rows[:, 1:5] - (1, 1, 0, 0), rows[:, 0], rows[:, 5] == 0) for frame, rows in tables}
+        codes = [to_number(cell) for cell in row.cells[7:10]]
+        by_frame[int(frame)].append([*values, *codes, *[math.nan] * (3 - len(codes))])
+    return {frame: np.array(rows) for frame, rows in by_frame.items()}
+
+
+def _marks(rows: np.ndarray) -> Marks:
+    return Marks(rows[:, 1:5] - (1, 1, 0, 0), rows[:, 0], rows[:, 5] == 0)
+
+
+def _is_visdrone(tables: dict[int, np.ndarray]) -> bool:
+    """Its rows end in a category, a truncation and an occlusion, where MOTChallenge has -1, metres or nothing."""
+    codes = np.concatenate([np.empty((0, 3)), *(rows[:, 6:] for rows in tables.values())])
+    return bool(np.isin(codes[:, 0], range(12)).all() and np.isin(codes[:, 1:], range(3)).all() and codes[:, 0].any())
+
+
+def _visdrone_marks(rows: np.ndarray) -> Marks:
+    is_region = np.isin(rows[:, 6], _VISDRONE_UNSCORED)
+    objects, regions = _marks(rows[~is_region]), _marks(rows[is_region]).boxes
+    return replace(objects, ignored=objects.ignored | is_in_regions(objects.boxes, regions), regions=regions)
 
 
 def _data_rows(path: Path) -> Iterator[Row]:

@@ -19,26 +19,26 @@ HIT, MISSED, FALSE, IGNORED = (115, 158, 0), (233, 180, 86), (0, 94, 213), (160,
 _MAX_BLANK_SIDE_PX = 4096
 
 
-def save_worst_frames(clip: Clip, frames: Sequence[int], folder: Path) -> None:
-    """Writes 1_frame_000042.jpg and so on. A clip with no footage is drawn on black."""
+def worst_pictures(clip: Clip, frames: Sequence[int]) -> Iterator[tuple[str, bytes]]:
+    """Files named 1_frame_000042.jpg and so on. A clip with no footage is drawn on black."""
     for frame, image in _images(clip.footage, frames):
         truth, found = clip.marks(frame)
-        picture = draw_faults(_blank(truth, found) if image is None else image, truth, found)
-        folder.mkdir(parents=True, exist_ok=True)
-        file = folder / f"{frames.index(frame) + 1}_frame_{frame:06d}.jpg"
-        file.write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
+        if image is not None and clip.sizes:
+            image = cv2.resize(image, clip.sizes[1])
+        picture = draw_faults(_blank(truth, found) if image is None else image, truth, found, clip.hit_iou)
+        yield f"{frames.index(frame) + 1}_frame_{frame:06d}.jpg", cv2.imencode(".jpg", picture)[1].tobytes()
 
 
-def draw_faults(image: np.ndarray, truth: Marks, found: Marks) -> np.ndarray:
-    picture, matches = to_bgr8(image), match_boxes(truth, found)
+def draw_faults(image: np.ndarray, truth: Marks, found: Marks, hit_iou: float) -> np.ndarray:
+    picture, matches = to_bgr8(image), match_boxes(truth, found, hit_iou)
     if truth.mask is not None and found.mask is not None:
-        _tint_pixels(picture, truth.mask != 0, found.mask != 0)
+        _tint_pixels(picture, truth.mask != 0, np.logical_and(found.mask, True if truth.void is None else ~truth.void))
     line_px = max(1, round(max(picture.shape[:2]) / 960))
     groups = {
         "hit": (found.boxes[matches.found_hits], HIT),
         "missed": (truth.boxes[matches.missed], MISSED),
         "false": (found.boxes[matches.false], FALSE),
-        "ignored": (truth.boxes[truth.ignored], IGNORED),
+        "ignored": (np.concatenate([truth.boxes[truth.ignored], truth.regions]), IGNORED),
     }
     for place, (name, (boxes, colour)) in enumerate(groups.items(), start=1):
         _draw_boxes(picture, boxes, colour, line_px)

@@ -6,15 +6,18 @@ import statistics
 from collections.abc import Sequence
 
 from uav_mod.evaluation.clips import ClipScore
+from uav_mod.evaluation.kinds import KINDS, OTHER_KIND
 from uav_mod.evaluation.scoring import FIGURES, Counts
 
 Rows = dict[str, dict[str, float]]
 
-# Clips of these kinds differ widely in length and in size of object, so each weighs the same. Others pool counts.
-_AVERAGED_KINDS = ("target", "still", "ground")
-# A `target` clip labels one mover among many, so its other boxes are not known to be false.
-_TARGET_FIGURES = ("recall", "recall_loose", "boxes_per_frame")
-_HEADINGS = {"recall_loose": "loose", "false_per_frame": "false/frame", "boxes_per_frame": "boxes/frame"}
+_COLUMNS = (*FIGURES, "one_id", "extra_ids_per_minute")
+_HEADINGS = {
+    "recall_loose": "loose",
+    "false_per_frame": "false/frame",
+    "boxes_per_frame": "boxes/frame",
+    "extra_ids_per_minute": "extra_ids/min",
+}
 
 
 def summarise(scores: Sequence[ClipScore]) -> Rows:
@@ -27,15 +30,17 @@ def summarise(scores: Sequence[ClipScore]) -> Rows:
 
 
 def _row(kind: str, counts: Counts) -> dict[str, float]:
-    figures = {name: getattr(counts, name) for name in (_TARGET_FIGURES if kind == "target" else FIGURES)}
+    figures = {name: getattr(counts, name) for name in KINDS.get(kind, OTHER_KIND).figures}
     return {"frames": counts.frames} | {name: value for name, value in figures.items() if not math.isnan(value)}
 
 
 def _total(kind: str, counts: list[Counts]) -> dict[str, float]:
     total = _row(kind, sum(counts, Counts()))
-    if kind in _AVERAGED_KINDS:
-        rows = [_row(kind, each) for each in counts]
-        total |= {name: statistics.fmean(row[name] for row in rows if name in row) for name in FIGURES if name in total}
+    if KINDS.get(kind, OTHER_KIND).averaged:
+        # A clip whose movers were all missed counts, so that reporting nothing cannot raise the mean precision.
+        rows = [({"precision": 0.0} if each.movers else {}) | _row(kind, each) for each in counts]
+        for name in total.keys() - {"frames", "extra_ids_per_minute"}:
+            total[name] = statistics.fmean(row[name] for row in rows if name in row)
     return total
 
 
@@ -44,7 +49,7 @@ def as_json(rows: Rows) -> str:
 
 
 def as_table(rows: Rows) -> str:
-    names = [name for name in FIGURES if any(name in row for row in rows.values())]
+    names = [name for name in _COLUMNS if any(name in row for row in rows.values())]
     lines = [["clip", "frames", *(_HEADINGS.get(name, name) for name in names)]]
     for clip, row in rows.items():
         lines.append([clip, str(row["frames"]), *(f"{row[name]:.3f}" if name in row else "-" for name in names)])

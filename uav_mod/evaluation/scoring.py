@@ -12,7 +12,7 @@ import numpy as np
 
 from uav_mod.errors import InputError
 from uav_mod.evaluation.marks import Marks
-from uav_mod.evaluation.matching import hits_with_kept_id, match_boxes
+from uav_mod.evaluation.matching import HIT_IOU, hits_with_kept_id, match_boxes
 
 FIGURES = (
     *("f1", "precision", "recall", "recall_loose", "idf1"),
@@ -32,6 +32,10 @@ class Counts:
     false_alarms: int = 0
     hits_with_kept_id: int = 0
     boxes_without_id: int = 0
+    main_id_hits: int = 0
+    extra_ids: int = 0
+    minutes: float = 0.0
+    """The time in which `extra_ids` were counted."""
     shared_px: int = 0
     union_px: int = 0
 
@@ -78,6 +82,15 @@ class Counts:
     def boxes_per_frame(self) -> float:
         return _ratio(self.boxes, self.frames)
 
+    @property
+    def one_id(self) -> float:
+        """For a clip with one labelled target."""
+        return _ratio(self.main_id_hits, self.movers)
+
+    @property
+    def extra_ids_per_minute(self) -> float:
+        return _ratio(self.extra_ids, self.minutes)
+
     def figures(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in FIGURES}
 
@@ -85,15 +98,19 @@ class Counts:
 class Scorer:
     """For one clip, since ids mean nothing in another."""
 
-    def __init__(self) -> None:
+    def __init__(self, hit_iou: float = HIT_IOU) -> None:
+        self._hit_iou = hit_iou
+        self._loose_hits_by_id: Counter[int] = Counter()
         self._total = Counts()
         self._hits_by_ids: Counter[tuple[int, int]] = Counter()
 
     def add(self, truth: Marks, found: Marks) -> Counts:
         """Returns this frame's own counts."""
-        matches = match_boxes(truth, found)
+        if truth.void is not None and truth.void.all():
+            return Counts()
+        matches = match_boxes(truth, found, self._hit_iou)
         true_ids, found_ids = truth.ids[matches.true_hits].tolist(), found.ids[matches.found_hits].tolist()
-        counts = _pixel_counts(truth.mask, found.mask) + Counts(
+        counts = _pixel_counts(truth.mask, found.mask, truth.void) + Counts(
             frames=1,
             movers=len(true_ids) + len(matches.missed),
             boxes=len(found.boxes),
@@ -104,23 +121,27 @@ class Scorer:
             boxes_without_id=int((truth.ids[~truth.ignored] < 0).sum() + (found.ids < 0).sum()),
         )
         self._hits_by_ids.update(zip(true_ids, found_ids, strict=True))
+        self._loose_hits_by_id.update(found.ids[matches.loosely_found].tolist())
         self._total += counts
         return counts
 
     @property
     def counts(self) -> Counts:
-        return replace(self._total, hits_with_kept_id=hits_with_kept_id(self._hits_by_ids))
+        main_id_hits = max(self._loose_hits_by_id.values(), default=0)
+        return replace(self._total, hits_with_kept_id=hits_with_kept_id(self._hits_by_ids), main_id_hits=main_id_hits)
 
 
-def _pixel_counts(truth: np.ndarray | None, found: np.ndarray | None) -> Counts:
+def _pixel_counts(truth: np.ndarray | None, found: np.ndarray | None, void: np.ndarray | None) -> Counts:
     if truth is None or found is None:
         return Counts()
     if truth.shape != found.shape:
         sizes = ("x".join(map(str, mask.shape[::-1])) for mask in (truth, found))
         raise InputError("the labelled mask is {} and the detected one {}".format(*sizes))
+    if void is not None:
+        truth, found = np.logical_and(truth, ~void), np.logical_and(found, ~void)
     shared_px = int(np.count_nonzero(np.logical_and(truth, found)))
     return Counts(shared_px=shared_px, union_px=int(np.count_nonzero(truth) + np.count_nonzero(found)) - shared_px)
 
 
-def _ratio(part: int, whole: int) -> float:
+def _ratio(part: int, whole: float) -> float:
     return part / whole if whole else np.nan
