@@ -9,8 +9,6 @@ import sys
 import onnx
 
 from uav_mod.config import Settings
-from uav_mod.motion.sizes import work_size
-from uav_mod.runtime.gpu import GPU_TILES_PER_RUN
 from uav_mod.runtime.half import to_mixed_fp16
 from uav_mod.runtime.models import Models
 from uav_mod.runtime.static_graph import with_static_shapes
@@ -49,8 +47,7 @@ def main():
     print("| Preset | Network | Input | G multiply-adds | Weights, MB | Activations, MB |\n|---|---|---|---|---|---|")
     for preset in ("fast", "accurate", "paper"):
         models = Models(Settings.from_preset(preset, raft_weights="".join(sys.argv[1:2])))
-        for name in models.names:
-            shapes = models.shapes(name, work_size((1920, 1080), models.settings.work_pixels), GPU_TILES_PER_RUN)
+        for name, shapes in models.runs((1920, 1080)):
             model = onnx.load_from_string(to_mixed_fp16(with_static_shapes(models.onnx(name), shapes)))
             graph = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
             sizes, shape = tensors(graph), "x".join(map(str, next(iter(shapes.values()))))

@@ -25,10 +25,10 @@ from uav_mod.io.sources import open_source
 from uav_mod.simulation import Flight, FlightSettings
 from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.clip_folder import write_clip
-from uav_mod.training.adapt_recipe import train_adapted
-from uav_mod.training.bundled_recipe import run_stage
-from uav_mod.training.complete_weights import complete_weights
-from uav_mod.training.recipe_settings import AdaptSettings, BundledSettings
+from uav_mod.training.recipes.adapt import train_adapted
+from uav_mod.training.recipes.bundled import run_stage
+from uav_mod.training.recipes.settings import AdaptSettings, BundledSettings
+from uav_mod.weights.complete import complete_weights
 
 UNSEEN_LOOKS = ("night", "thermal")
 DAY_ONLY_SIZE = 0.2

@@ -23,13 +23,13 @@ from uav_mod.evaluation.marks import Marks
 from uav_mod.evaluation.scoring import Counts, Scorer
 from uav_mod.io.sources import open_source
 from uav_mod.networks.export import load_network, save_network
-from uav_mod.networks.paper import PaperNetwork
+from uav_mod.paper.flow_cache import FlowCache, open_flow
+from uav_mod.paper.footage_flows import raft_cache, working_images
+from uav_mod.paper.network import PaperNetwork
+from uav_mod.paper.recipe import train_paper
+from uav_mod.paper.settings import CPU_SIZES, PaperSettings
 from uav_mod.runtime.torch_engine import TorchEngine
 from uav_mod.simulation import Flight, FlightSettings
-from uav_mod.training.flow_cache import FlowCache, open_flow
-from uav_mod.training.paper_flows import raft_cache, working_images
-from uav_mod.training.paper_recipe import train_paper
-from uav_mod.training.paper_settings import CPU_SIZES, PaperSettings
 from uav_mod.weights.atomic import write_atomically
 
 VARIANTS = {

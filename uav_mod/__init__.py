@@ -8,9 +8,25 @@ __version__ = "0.1.0"
 
 from uav_mod.config import Settings
 from uav_mod.detector import Detector
-from uav_mod.errors import UavModError
+from uav_mod.errors import BackendError, FrameError, InputError, SettingsError, TrainingError, UavModError, WeightsError
 from uav_mod.ground.camera import Camera
 from uav_mod.ground.pose import Pose
-from uav_mod.results import MovingObject, Result, Status
+from uav_mod.results import Box, MovingObject, Result, Status
 
-__all__ = ["Camera", "Detector", "MovingObject", "Pose", "Result", "Settings", "Status", "UavModError"]
+__all__ = [
+    "BackendError",
+    "Box",
+    "Camera",
+    "Detector",
+    "FrameError",
+    "InputError",
+    "MovingObject",
+    "Pose",
+    "Result",
+    "Settings",
+    "SettingsError",
+    "Status",
+    "TrainingError",
+    "UavModError",
+    "WeightsError",
+]

@@ -13,6 +13,7 @@ class Status(IntEnum):
     OK = 0
     WARMING_UP = 1
     CAMERA_MOTION_LOST = 2
+    FROZEN = 3
 
 
 class Box(NamedTuple):
@@ -38,6 +39,9 @@ class GroundState:
     velocity_covariance: np.ndarray
     optical_position_m: np.ndarray
     optical_covariance: np.ndarray
+    lat: float | None = None
+    lon: float | None = None
+    """WGS 84 degrees, where the pose has a georeference."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,7 @@ class Result:
     previous_stamp: float | None = None
     homography: np.ndarray | None = None
     """(3, 3). Takes ground points of the previous result's frame to this one, in the coordinates of `Box`."""
+    ground_height_m: float | None = None
+    """The height in the world frame at which the objects were placed."""
+    ground_problem: str = ""
+    """One line on why metres are missing or doubtful, though a camera and a pose were given."""

@@ -1,18 +1,23 @@
 """Time per stage."""
 
+from collections.abc import Callable
 from time import perf_counter
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.start()
-
-    def start(self) -> None:
         self.laps_ms: dict[str, float] = {}
-        self._last_s = perf_counter()
 
-    def lap(self, stage: str) -> None:
-        """Counts the time since the last lap towards this stage."""
-        now_s = perf_counter()
-        self.laps_ms[stage] = self.laps_ms.get(stage, 0.0) + 1000 * (now_s - self._last_s)
-        self._last_s = now_s
+    def start(self) -> "Stopwatch":
+        self.laps_ms = {}
+        return self
+
+    def __call__(self, stage: str, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls the function, and counts its time towards the stage."""
+        start_s = perf_counter()
+        result = function(*arguments)
+        self.laps_ms[stage] = self.laps_ms.get(stage, 0.0) + 1000 * (perf_counter() - start_s)
+        return result

@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from uav_mod.motion.camera_motion import Picture
+from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.clock import Clock
+from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.window import Window
 
 
@@ -11,12 +12,12 @@ from uav_mod.motion.window import Window
 def test_picks_by_time_and_holds_few_frames(empty_town, fps, gap_s):
     ground, window = cv2.cvtColor(empty_town[0].image, cv2.COLOR_BGR2GRAY), Window(0.1)
     for number in range(max(8, fps // 2)):
-        window.add(number / fps, None, Picture.of(ground[:192, number : number + 256].copy()), None)
+        window.add(make_frame(OpenCvOps((256, 192)), ground[:192, number : number + 256]), number / fps)
     picked = window.pick()
     ages_s = np.array([picked[0].time_s - entry.time_s for entry in picked])
     assert ages_s == pytest.approx(np.arange(4) * gap_s, abs=0.021)
     assert [entry.from_newest[0, 2] for entry in picked] == pytest.approx(ages_s * fps, abs=0.5)
-    assert len(window.entries) <= 24
+    assert len(window.placed) <= 24
 
 
 def test_a_coarse_clock_keeps_true_time():

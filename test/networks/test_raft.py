@@ -5,13 +5,13 @@ import torch
 from torch.nn import functional
 from torchvision.models.optical_flow import raft_large, raft_small
 
-from uav_mod.flow.raft import RaftPairFlow, RaftTileFlow
-from uav_mod.flow.raft_runs import EnginePairFlow
 from uav_mod.networks.export import to_onnx
 from uav_mod.networks.raft import PairRaft, TileRaft
 from uav_mod.networks.raft_weights import load_raft
+from uav_mod.paper.flow import PairFlow
 from uav_mod.runtime.half import imitating_fp16, to_mixed_fp16
 from uav_mod.runtime.onnx_engine import OnnxEngine
+from uav_mod.runtime.torch_engine import TorchEngine
 from uav_mod.runtime.verification import relative_error, sample_inputs
 
 from ..runtime.fixtures import shared_file
@@ -31,7 +31,7 @@ def trained():
 @pytest.fixture(scope="module")
 def exported(trained):
     return to_onnx(
-        PairRaft(trained, iterations=12), dict.fromkeys(("newer", "older"), (1, 3, 128, 128)), output="flows"
+        PairRaft(trained, iterations=12), dict.fromkeys(("newer", "older"), (1, 3, 128, 128)), outputs=["flows"]
     )
 
 
@@ -47,7 +47,7 @@ def test_tile_flows_and_their_export_are_torchvisions_on_the_magnified_tiles(unt
         1, 1, 3, 1, 1
     )
     flows = [functional.avg_pool2d(untrained(pictures[:, 0], pictures[:, step], 2)[-1], 4) / 2 for step in (1, 2, 3)]
-    engine = OnnxEngine(to_onnx(network, {"tiles": (1, 4, 64, 64)}, output="flows"), 1)
+    engine = OnnxEngine(to_onnx(network, {"tiles": (1, 4, 64, 64)}, outputs=["flows"]), 1)
     for ours in (network(torch.tensor(tiles)).detach().numpy(), engine(tiles=tiles)[0]):
         assert relative_error(ours, torch.stack(flows, 1).numpy()) < 1e-3
 
@@ -57,7 +57,9 @@ def test_tile_flows_point_from_the_newest_tile_in_its_pixels(trained, bfloat16):
     picture = cv2.imread(str(shared_file("flow/RubberWhale/frame10.png")), cv2.IMREAD_GRAYSCALE)
     shifts = [(0, 0), (0, 1), (2, 0), (-3, 0)]
     tiles = np.array([[picture[100 - y : 148 - y, 100 - x : 148 - x] for x, y in shifts]] * 5)
-    flows = RaftTileFlow(trained, tile_px=48, bfloat16=bfloat16)(tiles)
+    flows = TorchEngine(TileRaft(trained, iterations=4, tile_px=48), "cpu", torch.bfloat16 if bfloat16 else None)(
+        tiles=tiles
+    )[0]
     np.testing.assert_allclose(flows.mean((3, 4)), [shifts[1:]] * 5, atol=0.15)
 
 
@@ -74,7 +76,7 @@ def test_tile_flows_point_from_the_newest_tile_in_its_pixels(trained, bfloat16):
 def test_end_point_error_on_middlebury(trained, exported, scene, expected, form):
     folder = shared_file(f"flow/{scene}")
     model = imitating_fp16(to_mixed_fp16(exported)) if form == "fp16" else exported
-    flow = RaftPairFlow(trained) if form == "torch" else EnginePairFlow(OnnxEngine(model, 0))
+    flow = PairFlow(TorchEngine(PairRaft(trained, iterations=12), "cpu") if form == "torch" else OnnxEngine(model, 0))
     truth = cv2.readOpticalFlow(str(folder / "flow10.flo"))
     errors = np.linalg.norm(flow(*(cv2.imread(str(folder / f"frame{n}.png")) for n in (10, 11))) - truth, axis=2)
     mean_error = errors[np.abs(truth).max(axis=2) < 1e6].mean()

@@ -15,16 +15,19 @@ import torch
 from torchvision.models.optical_flow import raft_small
 
 from uav_mod.config import Settings
+from uav_mod.detection.ignore_mask import IgnoreMask
+from uav_mod.detection.method import TiledMethod
+from uav_mod.detection.propose import scout_request
 from uav_mod.networks.export import save_network
-from uav_mod.networks.paper import PaperNetwork
 from uav_mod.networks.scout import Scout
 from uav_mod.networks.segmenter import TileSegmenter
+from uav_mod.paper.network import PaperNetwork
 from uav_mod.runtime import gpu
-from uav_mod.segmentation.pixels import TileBatch
+from uav_mod.types import Clip
 
 from . import doubles
 
-FRAME_SIZE, WORK_SIZE = (322, 243), (160, 128)
+FRAME_SIZE, WORK_SIZE = (322, 258), (160, 128)
 PRESET_OF = {
     "scout": "fast",
     "segmenter_dis": "fast",
@@ -109,12 +112,19 @@ def homographies(chance, *shape):
     return np.eye(3) + chance.normal(size=(*shape, 3, 3)) * [[0.01, 0.01, 2], [0.01, 0.01, 2], [2e-5, 2e-5, 0]]
 
 
-def run_stages(stages, seed, *, size=FRAME_SIZE, tiles=3):
+@cache
+def method_of(runtime, size):
+    return TiledMethod(runtime, size, IgnoreMask())
+
+
+def run_stages(runtime, seed, *, size=FRAME_SIZE, tiles=3):
     """The working picture, the scout's logits, and the tiles' logits and flows."""
-    chance, cells = np.random.default_rng(seed), (WORK_SIZE[1] // 4, WORK_SIZE[0] // 4)
-    frames = [stages.store(frame, WORK_SIZE) for frame in drifting_frames(seed, size)]
-    flow, geometry = (chance.normal(size=(*cells, depth)).astype(np.float32) for depth in (2, 4))
-    scouted = stages.scout(frames, homographies(chance, 3), flow, geometry)
-    frame_from_tile = np.array([[1.1, 0, 6.3], [0, 1.1, 5.6], [0, 0, 1]]) @ homographies(chance, tiles, 1).repeat(4, 1)
-    batch = TileBatch(np.arange(tiles) % 3, frame_from_tile, chance.normal(size=(tiles, 4)).astype(np.float32))
-    return frames[0].work, scouted, *stages.segment(frames, batch)[:2]
+    chance, method = np.random.default_rng(seed), method_of(runtime, size)
+    frames = [method.preprocess(frame) for frame in drifting_frames(seed, size)]
+    method.ops.select([frame.pyramid for frame in frames])
+    flow, geometry = (chance.normal(size=(*frames[0].thumbnail.shape, depth)).astype(np.float32) for depth in (2, 4))
+    scouted = method.proposer.scout(**scout_request(Clip(frames, None, homographies(chance, 3), flow, geometry)))[0]
+    placed = np.array([[1.1, 0, 6.3], [0, 1.1, 5.6], [0, 0, 1]]) @ homographies(chance, tiles, 1).repeat(4, 1)
+    geometry = chance.normal(size=(tiles, 4)).astype(np.float32)
+    refined = method.refine.segment(levels=np.arange(tiles) % 3, level_from_crop=placed, geometry=geometry)
+    return frames[0].work, scouted, *refined[:2]

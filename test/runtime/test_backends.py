@@ -10,12 +10,11 @@ import torch
 from uav_mod import Detector, Status
 from uav_mod.errors import BackendError, SettingsError
 from uav_mod.runtime import gpu
-from uav_mod.runtime.backends import build_engines, choose_backend, default_preset, engines_ready, load_stages
-from uav_mod.runtime.verification import relative_error
+from uav_mod.runtime.backends import build_engines, choose_backend, default_preset, engines_ready, open_runtime
+from uav_mod.runtime.verification import relative_error, sample_inputs
 
 from .fixtures import (
     FRAME_SIZE,
-    WORK_SIZE,
     drifting_frames,
     run_stages,
     small_options,
@@ -37,7 +36,7 @@ def assert_alike(stages, reference, seed, tolerance=0.02, **sizes):
 
 
 def on_onnxruntime(preset="accurate"):
-    return load_stages(small_settings(preset, backend="onnxruntime"))[0]
+    return open_runtime(small_settings(preset, backend="onnxruntime"))
 
 
 def test_fast_imports_no_torch():
@@ -47,32 +46,35 @@ def test_fast_imports_no_torch():
 
 def test_with_no_gpu_auto_says_why_and_tensorrt_refuses(no_gpu):
     assert default_preset() == "fast"
-    assert load_stages(small_settings())[1] == "onnxruntime on the CPU, fp32 (no NVIDIA GPU was found)"
+    assert open_runtime(small_settings()).description == "onnxruntime on the CPU, fp32 (no NVIDIA GPU was found)"
     assert engines_ready(small_settings(), FRAME_SIZE)
     with pytest.raises(BackendError, match="tensorrt cannot run: no NVIDIA GPU"):
-        load_stages(small_settings(backend="tensorrt"))
+        open_runtime(small_settings(backend="tensorrt"))
 
 
 def test_auto_takes_the_best_that_works(machine, monkeypatch):
     assert default_preset() == "accurate"
-    assert load_stages(small_settings())[1].startswith("tensorrt on Test GPU, fp16")
+    assert open_runtime(small_settings()).description.startswith("tensorrt on Test GPU, fp16")
     assert choose_backend(small_settings("fast")).backend == "onnxruntime"
     monkeypatch.setattr(sys.modules["tensorrt"], "__version__", "8.6.1")
-    assert load_stages(small_settings())[1] == "torch on Test GPU, fp16 (TensorRT must be 10.3 or later, not 8.6.1)"
+    assert (
+        open_runtime(small_settings()).description
+        == "torch on Test GPU, fp16 (TensorRT must be 10.3 or later, not 8.6.1)"
+    )
     torch.cuda.is_available.side_effect = lambda: False
-    assert "cannot use the GPU" in load_stages(small_settings())[1]
+    assert "cannot use the GPU" in open_runtime(small_settings()).description
     assert default_preset() == "fast"
 
 
 def test_bf16_is_torchs_alone():
     with pytest.raises(SettingsError, match="bf16 needs backend torch"):
-        load_stages(small_settings(precision="bf16"))
+        open_runtime(small_settings(precision="bf16"))
 
 
 @pytest.mark.parametrize("preset", ["fast", "accurate"])
 def test_torch_on_the_cpu_agrees_with_onnxruntime(no_gpu, preset):
-    stages, description = load_stages(small_settings(preset, backend="torch"))
-    assert description.startswith("torch on the CPU")
+    stages = open_runtime(small_settings(preset, backend="torch"))
+    assert stages.description.startswith("torch on the CPU")
     assert_alike(stages, on_onnxruntime(preset), seed=1, tolerance=TOLERANCES[preset])
 
 
@@ -81,7 +83,7 @@ def test_torch_on_the_cpu_agrees_with_onnxruntime(no_gpu, preset):
     [("accurate", "tensorrt", "fp16"), ("accurate", "torch", "fp32"), ("fast", "tensorrt", "fp32")],
 )
 def test_replayed_graphs_follow_new_frames_sizes_and_threads(machine, preset, backend, precision):
-    stages, _ = load_stages(small_settings(preset, backend=backend, precision=precision))
+    stages = open_runtime(small_settings(preset, backend=backend, precision=precision))
     check = partial(assert_alike, stages, on_onnxruntime(preset), tolerance=TOLERANCES[preset])
     check(seed=1)
     captures, replays = torch.cuda.graph.call_count, machine.replays
@@ -106,17 +108,17 @@ def test_a_detector_starts_from_built_engines_without_raft_or_the_builder(machin
 
 @pytest.mark.parametrize("backend", ["tensorrt", "torch"])
 def test_the_papers_stage_agrees_with_onnxruntime(machine, backend):
-    stages = load_stages(small_settings("paper", backend=backend, precision="fp32"))[0], on_onnxruntime("paper")
-    ours, theirs = ([stage.process(frame, WORK_SIZE) for frame in drifting_frames(0)][-1] for stage in stages)
-    for our_part, their_part in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(our_part, their_part, atol=5e-3)
+    stages = open_runtime(small_settings("paper", backend=backend, precision="fp32")), on_onnxruntime("paper")
+    for name, shapes in stages[0].models.runs(FRAME_SIZE):
+        ours, theirs = (each.batched(each.load(name), 1, record=False)(**sample_inputs(shapes))[0] for each in stages)
+        np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 
 def test_a_wrong_engine_gives_way_to_torch_only_under_auto(machine, caplog):
     machine.fault = "nan"
     with pytest.raises(BackendError, match="refused"):
-        run_stages(load_stages(small_settings(backend="tensorrt"))[0], 0)
-    assert_alike(load_stages(small_settings(precision="fp32"))[0], on_onnxruntime(), seed=1)
+        run_stages(open_runtime(small_settings(backend="tensorrt")), 0)
+    assert_alike(open_runtime(small_settings(precision="fp32")), on_onnxruntime(), seed=1)
     assert "scout runs in torch instead of TensorRT" in caplog.text
 
 
@@ -132,6 +134,6 @@ def test_a_real_gpu_agrees_with_the_cpu(backend, check):
         check()
     except BackendError as error:
         pytest.skip(str(error))
-    stages, _ = load_stages(small_settings(backend=backend))
+    stages = open_runtime(small_settings(backend=backend))
     for seed in (1, 2):
         assert_alike(stages, on_onnxruntime(), seed)

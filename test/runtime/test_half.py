@@ -48,6 +48,6 @@ def test_the_imitation_rounds_between_layers_as_float16_does():
     for layer, bias in zip(network, (0.0, 2048.0, -2048.0), strict=True):
         torch.nn.init.ones_(layer.weight)
         torch.nn.init.constant_(layer.bias, bias)
-    model = imitating_fp16(to_mixed_fp16(to_onnx(network, {"x": (1, 1, 1, 3)}, output="y")))
+    model = imitating_fp16(to_mixed_fp16(to_onnx(network, {"x": (1, 1, 1, 3)}, outputs=["y"])))
     # Above 2048, float16 has only even numbers.
     assert OnnxEngine(model, 1)(x=np.float32([[[[0.75, 1.25, 4.5]]]]))[0].ravel().tolist() == [0, 2, 4]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from uav_mod.errors import WeightsError
-from uav_mod.runtime.backends import load_stages
+from uav_mod.runtime.backends import open_runtime
 from uav_mod.runtime.models import Models
 from uav_mod.runtime.torch_engine import TorchEngine
 from uav_mod.runtime.verification import relative_error, sample_inputs
@@ -29,13 +29,13 @@ def folder(tmp_path):
 def test_a_damaged_model_is_named(folder):
     (folder / "scout.onnx").write_bytes((folder / "scout.onnx").read_bytes()[:5000])
     with pytest.raises(WeightsError, match=r"^scout in .* is not a usable ONNX model: .*$"):
-        load_stages(small_settings("fast", weights=folder))
+        open_runtime(small_settings("fast", weights=folder))
 
 
 def test_a_model_with_other_inputs_is_named(folder):
     shutil.copy(folder / "paper.onnx", folder / "scout.onnx")
     with pytest.raises(WeightsError, match="must take frames, flow, geometry, not flows"):
-        load_stages(small_settings("fast", weights=folder))
+        open_runtime(small_settings("fast", weights=folder))
 
 
 def test_a_missing_tile_size_is_named(folder):
@@ -43,7 +43,7 @@ def test_a_missing_tile_size_is_named(folder):
     settings["networks"]["segmenter_dis"]["extras"] = {}
     (folder / "settings.json").write_text(json.dumps(settings))
     with pytest.raises(WeightsError, match=r"tile_px in .* not None"):
-        load_stages(small_settings("fast", weights=folder))
+        open_runtime(small_settings("fast", weights=folder))
 
 
 def test_raft_is_exported_once_for_each_set_of_weights(folder, monkeypatch):

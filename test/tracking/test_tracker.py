@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from uav_mod import Settings
-from uav_mod.results import Box
-from uav_mod.segmentation.outlines import Outline
+from uav_mod.tracking.objects import measured_objects, predicted_objects
 from uav_mod.tracking.tracker import Tracker
+from uav_mod.types import Arrival, CameraMotion, Detections, Mask, object_array
 
 SIZE = (2000, 1000)
 
@@ -12,7 +12,13 @@ SIZE = (2000, 1000)
 def outline(centre, velocity, evidence=4.0, side=30):
     x, y = centre
     edges = (x - side / 2, y - side / 2, x + side / 2, y + side / 2)
-    return Outline(None, 1, None, edges, evidence, True, tuple(velocity), 5.0)
+    return *edges, evidence, *velocity
+
+
+def detected(outlines):
+    rows = np.reshape(outlines, (-1, 7))
+    ones, masks = np.ones(len(rows)), object_array([Mask(0, 0, np.ones((9, 9), np.uint8))] * len(rows))
+    return Detections(rows[:, :4], rows[:, 4], ones > 0, rows[:, 5:], 5 * ones, masks, 81 * ones)
 
 
 def follow(scene, seconds, fps, pan_px_s=0.0, settings=Settings()):  # noqa: B008
@@ -20,10 +26,9 @@ def follow(scene, seconds, fps, pan_px_s=0.0, settings=Settings()):  # noqa: B00
     tracker, frames = Tracker(), []
     pan = np.array([[1, 0, pan_px_s / fps], [0, 1, 0], [0, 0, 1]])
     for time_s in np.arange(0, seconds, 1 / fps):
-        tracker.advance(time_s, pan, SIZE, settings)
-        rows = tracker.update(scene(time_s))
-        rows = rows[tracker.scores()[rows] > 0.5].tolist()
-        frames.append((tracker.report(rows, [Box(0, 0, 1, 1)] * len(rows), [1] * len(rows)), tracker.predicted()))
+        detections = detected(scene(time_s))
+        tracks = tracker.update(detections, CameraMotion(Arrival.FOLLOWED, time_s, SIZE, pan), settings)
+        frames.append((measured_objects(tracks, detections)[0], predicted_objects(tracks)))
     return frames
 
 

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from uav_mod.errors import SettingsError, TrainingError
-from uav_mod.training.checkpoints import load_checkpoint
+from uav_mod.training.engine.checkpoints import load_checkpoint
 from uav_mod.training.loop import CHECKPOINT_NAME, fit
 
 SCRIPT = Path(__file__).with_name("toy_task.py")

@@ -7,9 +7,7 @@ from pathlib import Path
 from uav_mod.cli.frame_size import add_size_option
 from uav_mod.cli.options import add_detector_options, detector_settings
 from uav_mod.errors import InputError
-from uav_mod.motion.sizes import work_size
-from uav_mod.runtime.gpu import GPU_TILES_PER_RUN
-from uav_mod.runtime.models import Models
+from uav_mod.runtime.models import ANY_WORK_SIZE, Models
 from uav_mod.runtime.needs import require
 from uav_mod.weights.atomic import write_atomically
 
@@ -41,11 +39,8 @@ def exports(models: Models, frame_size: tuple[int, int] | None) -> Iterator[tupl
     from uav_mod.runtime.half import to_mixed_fp16
     from uav_mod.runtime.static_graph import with_static_shapes
 
-    for name in models.names:
+    for name, shapes in models.runs(frame_size or ANY_WORK_SIZE):
         models.onnx_engine(name)  # It refuses a damaged model in one line.
-        model, settings = models.onnx(name), models.settings
-        if frame_size:
-            tiles = min(settings.tile_budget, GPU_TILES_PER_RUN)
-            model = with_static_shapes(model, models.shapes(name, work_size(frame_size, settings.work_pixels), tiles))
+        model = with_static_shapes(models.onnx(name), shapes) if frame_size else models.onnx(name)
         yield f"{name}.onnx", model
         yield f"{name}.fp16.onnx", to_mixed_fp16(model)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from uav_mod.cli.options import add_setting_options, given_settings
 from uav_mod.errors import InputError, SettingsError
-from uav_mod.training.paper_settings import PaperSettings
-from uav_mod.training.recipe_settings import AdaptSettings, BundledSettings
+from uav_mod.paper.settings import PaperSettings
+from uav_mod.training.recipes.settings import AdaptSettings, BundledSettings
 
 RECIPES: dict[str, type] = {"adapt": AdaptSettings, "paper": PaperSettings, "bundled": BundledSettings}
 
@@ -30,9 +30,9 @@ def run(args: argparse.Namespace) -> int:
     _check(args, set(changes), out)
     steps = 2000 if args.steps is None else args.steps
     try:
-        from uav_mod.training.adapt_recipe import train_adapted
-        from uav_mod.training.bundled_recipe import train_bundled
-        from uav_mod.training.paper_recipe import train_paper
+        from uav_mod.paper.recipe import train_paper
+        from uav_mod.training.recipes.adapt import train_adapted
+        from uav_mod.training.recipes.bundled import train_bundled
     except ModuleNotFoundError as error:
         raise SettingsError(f"training needs {error.name}: in uav_mod's folder, run pip install '.[train]'") from error
     if args.recipe == "adapt":

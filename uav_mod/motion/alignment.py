@@ -1,27 +1,18 @@
-"""All that the networks are told about the camera's motion over a window."""
+"""From the window to a clip: four frames, and all that the networks are told about the camera's motion."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from uav_mod.flow.dis import make_dis
-from uav_mod.motion.camera_motion import SHRINK, Picture, aligned_thumbnail
-from uav_mod.motion.parallax import parallax_field
+from uav_mod.imageops.dis import make_dis
+from uav_mod.motion.epipolar import parallax_field
+from uav_mod.motion.homography import SHRINK, aligned_thumbnail
 from uav_mod.motion.sizes import transformed
+from uav_mod.motion.window import Window
+from uav_mod.types import Clip
 
 _CELL_PX = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Alignment:
-    """In working pixels; the fields are those of `PixelStages.scout`."""
-
-    earlier_from_newest: np.ndarray
-    flow: np.ndarray
-    geometry: np.ndarray
 
 
 @lru_cache(maxsize=4)
@@ -33,14 +24,21 @@ class Aligner:
     def __init__(self) -> None:
         self._dis = make_dis(stride_px=6)
 
-    def __call__(self, pictures: Sequence[Picture], earlier_from_newest: np.ndarray) -> Alignment:
-        """Four pictures, newest first. Flow spans two gaps, since a thumbnail would hardly show one."""
-        newest, homography = pictures[0], earlier_from_newest[1]
-        earlier = aligned_thumbnail(newest, pictures[2], homography)
+    def __call__(self, window: Window) -> Clip | None:
+        """None while the window is too short. Flow spans two gaps, since a thumbnail would hardly show one."""
+        if (picked := window.pick()) is None:
+            return None
+        newest, homography = picked[0].frame, picked[2].from_newest
+        earlier = aligned_thumbnail(newest, picked[2].frame, homography)
         flow = self._dis.calc(newest.thumbnail, earlier, None) * (SHRINK / 2)  # type: ignore[call-overload]
         points = _cell_centres(*newest.work.shape[::-1])
         ground = np.clip((transformed(homography, points) - points) / 2, -500, 500)
         step = _CELL_PX // SHRINK
         parallax = parallax_field(points, flow[step // 2 :: step, step // 2 :: step])
-        geometry = cv2.resize(np.dstack([ground, parallax]).astype(np.float32), newest.thumbnail.shape[::-1])
-        return Alignment(earlier_from_newest, flow, geometry)
+        return Clip(
+            frames=tuple(each.frame for each in picked),
+            ages_s=np.array([picked[0].time_s - each.time_s for each in picked[1:]]),
+            earlier_from_newest=np.array([each.from_newest for each in picked[1:]]),
+            flow=flow,
+            geometry=cv2.resize(np.dstack([ground, parallax]).astype(np.float32), newest.thumbnail.shape[::-1]),
+        )

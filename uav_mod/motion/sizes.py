@@ -1,16 +1,6 @@
-"""The working size, and coordinates between sizes."""
+"""Coordinates between sizes, and through homographies."""
 
 import numpy as np
-
-_MULTIPLE = 16
-
-
-def work_size(frame_size: tuple[int, int], work_pixels: int) -> tuple[int, int]:
-    """(width, height) for the dense stages: at most about `work_pixels`, in multiples of 16."""
-    width, height = frame_size
-    shrink = min(1.0, (work_pixels / (width * height)) ** 0.5)
-    across, down = (max(4, round(side * shrink / _MULTIPLE)) * _MULTIPLE for side in frame_size)
-    return across, down
 
 
 def scaling(x: float, y: float) -> np.ndarray:

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from uav_mod.errors import WeightsError
-from uav_mod.runtime.engine import input_type
+from uav_mod.networks.shapes import Shapes, input_type, paper_shapes, scout_shapes, segmenter_shapes
 from uav_mod.weights.folder import NetworkEntry, WeightsFolder
 
 # Opset 20 renames GridSample's modes, and TensorRT then silently samples the nearest pixel.
@@ -25,14 +25,14 @@ OPSET = 17
 @dataclass(frozen=True)
 class _Kind:
     module: str
-    input_shapes: dict[str, tuple[int, ...]]
+    input_shapes: Shapes
     """Any that the network accepts, in the order of its arguments."""
 
 
 _KINDS = {
-    "Scout": _Kind("scout", {"frames": (2, 4, 64, 96), "flow": (2, 2, 16, 24), "geometry": (2, 4, 16, 24)}),
-    "TileSegmenter": _Kind("segmenter", {"tiles": (2, 4, 48, 48), "flows": (2, 3, 2, 24, 24), "geometry": (2, 4)}),
-    "PaperNetwork": _Kind("paper", {"flows": (2, 3, 2, 32, 48)}),
+    "Scout": _Kind("uav_mod.networks.scout", scout_shapes((96, 64), 2)),
+    "TileSegmenter": _Kind("uav_mod.networks.segmenter", segmenter_shapes(48, 2)),
+    "PaperNetwork": _Kind("uav_mod.paper.network", paper_shapes((48, 32), 2)),
 }
 
 
@@ -43,7 +43,7 @@ def save_network(folder: str | Path, name: str, module: nn.Module, arguments: Ma
     WeightsFolder(folder).write(
         name,
         NetworkEntry(kind, dict(arguments), extras, provenance),
-        onnx=to_onnx(module, _KINDS[kind].input_shapes, output="logits"),
+        onnx=to_onnx(module, _KINDS[kind].input_shapes, outputs=["logits"]),
         safetensors=safetensors.torch.save(state),
     )
 
@@ -54,7 +54,7 @@ def load_network(folder: str | Path, name: str) -> nn.Module:
     entry = weights.entry(name)
     if entry.kind not in _KINDS:
         raise WeightsError(f"{name} in {weights.path} is of kind {entry.kind!r}, not one of {', '.join(_KINDS)}")
-    network_class = getattr(importlib.import_module(f"uav_mod.networks.{_KINDS[entry.kind].module}"), entry.kind)
+    network_class = getattr(importlib.import_module(_KINDS[entry.kind].module), entry.kind)
     try:
         network = network_class(**entry.arguments)
         network.load_state_dict(safetensors.torch.load(weights.safetensors(name)))
@@ -79,7 +79,7 @@ def _freeze_fold(part: Any) -> None:
     part.folded = lambda: (part.folded_weight, *rest)
 
 
-def to_onnx(module: nn.Module, input_shapes: Mapping[str, tuple[int, ...]], *, output: str) -> bytes:
+def to_onnx(module: nn.Module, input_shapes: Shapes, *, outputs: list[str]) -> bytes:
     """Batch, height and width stay free."""
     inputs = {name: torch.from_numpy(np.zeros(shape, input_type(name))) for name, shape in input_shapes.items()}
     file = io.BytesIO()
@@ -91,7 +91,7 @@ def to_onnx(module: nn.Module, input_shapes: Mapping[str, tuple[int, ...]], *, o
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             input_names=list(inputs),
-            output_names=[output],
+            output_names=outputs,
             dynamic_axes={name: _free_axes(name, value) for name, value in inputs.items()},
             opset_version=OPSET,
             dynamo=False,

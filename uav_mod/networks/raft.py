@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.optical_flow import RAFT
 
-from uav_mod.flow.raft_runs import MIN_SIDE_PX, STRIDE_PX
+from uav_mod.networks.shapes import RAFT_MIN_SIDE_PX
+from uav_mod.networks.shapes import RAFT_STRIDE_PX as STRIDE_PX
 
 _CHANNEL_BLOCK = 16
 """Convolutions are quickest, on CPUs and GPUs, on multiples of this many channels."""
@@ -190,7 +191,7 @@ class TileRaft(nn.Module):
     Returns the flows from the newest to each earlier one, (N, 3, 2, S/2, S/2), in pixels of `tiles`.
     """
 
-    def __init__(self, raft: RAFT, *, iterations: int, tile_px: int, magnified_px: int = MIN_SIDE_PX) -> None:
+    def __init__(self, raft: RAFT, *, iterations: int, tile_px: int, magnified_px: int = RAFT_MIN_SIDE_PX) -> None:
         super().__init__()
         self.coarse = CoarseRaft(raft, iterations=iterations, tiles=True)
         self.tile_px, self.magnified_px = tile_px, magnified_px

@@ -10,11 +10,7 @@ import psutil
 import torch
 from torch import Tensor
 
-from uav_mod.runtime.gpu import GPU_TILES_PER_RUN
-
 Work = Callable[[], Sequence[Tensor]]
-DeviceNetwork = Callable[..., Tensor]
-"""Tensors on the device by name -> one that is valid until the next call."""
 
 _WARM_UP_RUNS = 3
 
@@ -24,7 +20,6 @@ class Device:
 
     name = "the CPU"
     torch_device = torch.device("cpu")
-    tiles_per_run = 2
     pins_memory = False
     busy_s: ClassVar[float] = 0.0
     """This process's time so far in `active` blocks. The rest of a frame's time is the host's share."""
@@ -55,7 +50,6 @@ class CudaDevice(Device):
     """The first visible GPU, and one stream on it."""
 
     torch_device = torch.device("cuda", 0)
-    tiles_per_run = GPU_TILES_PER_RUN
     pins_memory = True
 
     def __init__(self) -> None:

@@ -1,21 +1,32 @@
-"""The one interface between the pipeline and a network."""
+"""The one interface between the pipeline and its networks."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
-Shapes = dict[str, tuple[int, ...]]
-"""Of a network's inputs, by name."""
+if TYPE_CHECKING:
+    from uav_mod.runtime.models import Models
 
 Progress = Callable[[str], None]
 """Is told, in a line at a time, how a long job goes. An exception from it ends the job."""
 
-
-class Engine(Protocol):
-    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        """Inputs by name, outputs in the network's order."""
+Engine = Callable[..., list[Any]]
+"""Inputs by name -> outputs in the network's order. On a device they are valid until the next call."""
 
 
-def input_type(name: str) -> type[np.generic]:
-    return np.uint8 if name in ("frames", "tiles", "newer", "older") else np.float32
+class Runtime(Protocol):
+    models: "Models"
+    description: str
+    """One line: which back end runs, and why."""
+    device: Any
+    """The `Device` whose tensors the engines take and give, or None for NumPy's arrays."""
+
+    def load(self, name: str) -> Engine: ...
+
+    def batched(self, function: Engine, batch: int, *, record: bool = True) -> Engine:
+        """`function`, which may call engines, as one of NumPy arrays that share a first axis of any length.
+
+        A device runs it `batch` rows at a time. With `record` it is then replayed and not called again, so it must
+        neither branch on values nor use the host.
+        """
+
+    def free_bytes(self) -> int: ...

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from uav_mod.errors import BackendError
+from uav_mod.networks.shapes import Shapes
 from uav_mod.runtime import half, tensorrt_builder
 from uav_mod.runtime.cache import fingerprint, read_cached, write_cached
 from uav_mod.runtime.device import CudaDevice, Step
-from uav_mod.runtime.engine import Progress, Shapes
+from uav_mod.runtime.engine import Progress
 from uav_mod.runtime.models import Models
 from uav_mod.runtime.static_graph import with_static_shapes
 from uav_mod.runtime.tensorrt_engine import TensorRtEngine
@@ -62,6 +63,6 @@ class EngineStore:
     def _output(self, engine: TensorRtEngine, sample: dict[str, np.ndarray]) -> np.ndarray:
         """By way of a CUDA graph, as in flight. It is recorded on zeros, so that one which replays nothing fails."""
         blank = {name: np.zeros_like(array) for name, array in sample.items()}
-        step = Step(self._device, lambda **inputs: [engine.run(**inputs)], blank)
+        step = Step(self._device, engine.run, blank)
         step()
         return step(**sample)[0]

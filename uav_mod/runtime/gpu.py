@@ -5,9 +5,6 @@ import ctypes
 from uav_mod.errors import BackendError
 from uav_mod.runtime.needs import require
 
-GPU_TILES_PER_RUN = 8
-"""More tiles take more runs, so a quiet frame does not pay for the whole budget."""
-
 
 def gpu_count() -> int:
     try:

@@ -7,18 +7,28 @@ from typing import TYPE_CHECKING, Any
 
 from uav_mod.config import Settings
 from uav_mod.errors import WeightsError
-from uav_mod.flow.raft_runs import MIN_SIDE_PX, padded_side
+from uav_mod.networks.shapes import (
+    RAFT_MIN_SIDE_PX,
+    Shapes,
+    paper_shapes,
+    raft_pair_shapes,
+    raft_tiles_shapes,
+    scout_shapes,
+    segmenter_shapes,
+    tiles_per_run,
+    work_size,
+)
 from uav_mod.runtime.cache import fingerprint, read_cached, write_cached
-from uav_mod.runtime.engine import Shapes
 from uav_mod.runtime.needs import require
 from uav_mod.runtime.onnx_engine import OnnxEngine, checked_engine
+from uav_mod.types import Size
 from uav_mod.weights.folder import WeightsFolder
 
 if TYPE_CHECKING:
     from torch import nn
 
 RAFT_NAMES = ("raft_tiles", "raft_pair")
-ANY_WORK_SIZE = (MIN_SIDE_PX, MIN_SIDE_PX)
+ANY_WORK_SIZE = (RAFT_MIN_SIDE_PX, RAFT_MIN_SIDE_PX)
 _RAFT_SOURCE = Path(__file__).parents[1] / "networks" / "raft.py"
 
 log = logging.getLogger(__name__)
@@ -42,22 +52,15 @@ class Models:
             raise WeightsError(f"tile_px in {self.weights.path} must be a multiple of 8 from 16 to 256, not {side!r}")
         return side
 
-    def shapes(self, name: str, work_size: tuple[int, int] = ANY_WORK_SIZE, tiles: int = 2) -> Shapes:
-        width, height = work_size
-        if name == "raft_pair":
-            return dict.fromkeys(("newer", "older"), (1, 3, padded_side(height), padded_side(width)))
-        if name == "paper":
-            return {"flows": (1, 3, 2, height, width)}
-        if name == "scout":
-            cells = height // 4, width // 4
-            return {"frames": (1, 4, height, width), "flow": (1, 2, *cells), "geometry": (1, 4, *cells)}
-        side = self.tile_px
-        shapes: Shapes = {"tiles": (tiles, 4, side, side)}
-        return (
-            shapes
-            if name == "raft_tiles"
-            else shapes | {"flows": (tiles, 3, 2, side // 2, side // 2), "geometry": (tiles, 4)}
-        )
+    def runs(self, frame_size: Size) -> list[tuple[str, Shapes]]:
+        """Each network with each set of shapes that it runs on, for frames of this size."""
+        size, batch = work_size(frame_size, self.settings.work_pixels), tiles_per_run(self.settings)
+        return [(name, self.shapes(name, size, batch)) for name in self.names]
+
+    def shapes(self, name: str, size: Size = ANY_WORK_SIZE, tiles: int = 2) -> Shapes:
+        if dense := {"raft_pair": raft_pair_shapes, "paper": paper_shapes, "scout": scout_shapes}.get(name):
+            return dense(size)
+        return (raft_tiles_shapes if name == "raft_tiles" else segmenter_shapes)(self.tile_px, tiles)
 
     def fingerprint(self, name: str) -> str:
         """Changes whenever `onnx(name)` would, and needs no download or export."""
@@ -101,12 +104,12 @@ class Models:
 
         module = self.module(name)
         log.info("exporting %s, once", name)
-        return to_onnx(module, self.shapes(name), output="flows")
+        return to_onnx(module, self.shapes(name), outputs=["flows"])
 
     def _raft_arguments(self, name: str) -> dict[str, Any]:
         arguments = {"iterations": self.settings.raft_iterations}
         if name == "raft_tiles":
-            arguments |= {"tile_px": self.tile_px, "magnified_px": self._extras.get("magnified_px", MIN_SIDE_PX)}
+            arguments |= {"tile_px": self.tile_px, "magnified_px": self._extras.get("magnified_px", RAFT_MIN_SIDE_PX)}
         return arguments
 
     @cached_property

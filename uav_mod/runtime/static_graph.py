@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 import onnxruntime
 
-from uav_mod.runtime.engine import Shapes
+from uav_mod.networks.shapes import Shapes
 
 
 def with_static_shapes(model_bytes: bytes, shapes: Shapes) -> bytes:

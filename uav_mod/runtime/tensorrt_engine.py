@@ -11,7 +11,7 @@ from uav_mod.runtime.tensorrt_builder import shared_logger
 
 
 class TensorRtEngine:
-    """For an engine with static shapes and one output."""
+    """For an engine with static shapes. Its outputs come in the order of the model's."""
 
     def __init__(self, trt: Any, plan: bytes, device: CudaDevice) -> None:
         self._device, self._runtime = device, trt.Runtime(shared_logger(trt))
@@ -23,15 +23,15 @@ class TensorRtEngine:
             raise BackendError(f"{device.name} has too little free memory for the engine")
         names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
         self._buffers = {name: self._bind(trt, name) for name in names}
-        (self._output,) = (name for name in names if self._engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT)
+        self._outputs = [name for name in names if self._engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT]
 
-    def run(self, **inputs: Tensor) -> Tensor:
+    def run(self, **inputs: Tensor) -> list[Tensor]:
         """Queues the work on the device's stream, which must be the active one."""
         for name, tensor in inputs.items():
             self._buffers[name].copy_(tensor)
         if not self._context.execute_async_v3(self._device.stream.cuda_stream):
             raise BackendError("TensorRT could not run the engine; its own messages above give the cause")
-        return self._buffers[self._output]
+        return [self._buffers[name] for name in self._outputs]
 
     def _bind(self, trt: Any, name: str) -> Tensor:
         kind = {trt.DataType.UINT8: torch.uint8, trt.DataType.FLOAT: torch.float32}[self._engine.get_tensor_dtype(name)]

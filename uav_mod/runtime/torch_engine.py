@@ -18,10 +18,12 @@ class TorchEngine:
                 weight.data = weight.data.contiguous(memory_format=torch.channels_last)
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        return [self.run(**{name: torch.tensor(x, device=self._device) for name, x in inputs.items()}).cpu().numpy()]
+        outputs = self.run(**{name: torch.tensor(x, device=self._device) for name, x in inputs.items()})
+        return [output.cpu().numpy() for output in outputs]
 
-    def run(self, **inputs: Tensor) -> Tensor:
+    def run(self, **inputs: Tensor) -> list[Tensor]:
         # A CUDA graph must not capture autocast's cached copies of the weights, which are freed on leaving it.
         autocast = torch.autocast(self._device.type, self._reduced, self._reduced is not None, cache_enabled=False)
         with torch.no_grad(), autocast:
-            return self._network(**inputs).float().contiguous()
+            outputs = self._network(**inputs)
+        return [output.float().contiguous() for output in (outputs if isinstance(outputs, tuple) else [outputs])]

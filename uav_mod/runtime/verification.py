@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from uav_mod.errors import BackendError
-from uav_mod.runtime.engine import Shapes, input_type
+from uav_mod.networks.shapes import Shapes, input_type
 
 MAX_RELATIVE_ERROR = 0.03
 

@@ -1,16 +1,14 @@
-"""Follows outlines from frame to frame, and decides which to believe."""
+"""Follows detections from frame to frame, and decides which to believe."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
+from uav_mod import boxes
 from uav_mod.config import Settings
-from uav_mod.results import Box, MovingObject
-from uav_mod.segmentation.outlines import Outline, edges_of
-from uav_mod.segmentation.regions import Expected
 from uav_mod.tracking.matching import match, predecessor
-from uav_mod.tracking.tracks import TRACK, centre_variance, correct, extent, predict, track_edges
+from uav_mod.tracking.tracks import TRACK, centre_variance, correct, extent, predict
+from uav_mod.types import Arrival, CameraMotion, Detections, Tracks, TrackState
 
 _FIRST_DOUBT = -2.5
 """The belief in something never seen before."""
@@ -28,7 +26,7 @@ _UNKNOWN_SPEED_SIZES = 4.0
 
 class Tracker:
     def __init__(self, *, first_id: int = 1, trusting: bool = False) -> None:
-        """A `trusting` tracker takes each outline's evidence as it is."""
+        """A `trusting` tracker takes each detection's logit as it is."""
         self.tracks = np.zeros(0, TRACK)
         self.next_id, self._trusting, self._now_s = first_id, trusting, 0.0
         self._step_s = _FIRST_LOOK_S
@@ -36,37 +34,51 @@ class Tracker:
     def clear(self) -> None:
         self.tracks = self.tracks[:0]
 
-    def advance(
-        self, now_s: float, new_from_previous: np.ndarray, frame_size: tuple[int, int], settings: Settings
-    ) -> None:
-        """Moves the tracks to a new frame, and drops those that have been gone too long."""
-        tracks, self._step_s = self.tracks, now_s - self._now_s
-        unseen_s, self._now_s = self._now_s - tracks["seen_s"], now_s
+    def predicted(self, motion: CameraMotion, settings: Settings) -> Tracks:
+        """Where the recently seen tracks should be in a new frame. This changes nothing."""
+        tracks, step_s = self._moved(motion, settings), motion.time_s - self._now_s
+        return _as_tracks(tracks[motion.time_s - tracks["seen_s"] < max(_CLUTTER_LIFE_S, 1.5 * step_s)], motion.time_s)
+
+    def update(self, detections: Detections | None, motion: CameraMotion, settings: Settings) -> Tracks:
+        """Takes a frame's detections, or None if it could not be examined."""
+        self.tracks = self._moved(motion, settings)
+        self._step_s, self._now_s = motion.time_s - self._now_s, motion.time_s
+        self.tracks["detection"] = -1
+        if detections is not None:
+            self._confirm(self._associate(detections), detections.area_px, settings)
+        return _as_tracks(self.tracks, self._now_s)
+
+    def _moved(self, motion: CameraMotion, settings: Settings) -> np.ndarray:
+        """The tracks in a new frame, less those that have been gone too long."""
+        tracks = self.tracks[: 0 if motion.arrival is Arrival.NEW_SCENE else None].copy()
+        step_s, frame_size = motion.time_s - self._now_s, motion.frame_size
+        unseen_s = self._now_s - tracks["seen_s"]
         established = tracks["reported_s"] - tracks["born_s"] > _ESTABLISHED_S
         slow = np.hypot(*tracks["velocity"].T) < _STOPPED_SIZES_PER_S * extent(tracks["size"])
         stopped = established & slow & (unseen_s > 0.2)
+        tracks["stopped"] = stopped
         if stopped.any():
             tracks["velocity"][stopped] = tracks["cross_var"][stopped] = 0
             tracks["velocity_var"][stopped] = (0.4 * extent(tracks["size"][stopped])) ** 2
             tracks["position_var"][stopped] = tracks["velocity_var"][stopped]
-        predict(tracks, self._step_s, new_from_previous)
+        predict(tracks, step_s, motion.homography)
         life_s = np.where(
             stopped, settings.max_stopped_s, np.where(tracks["id"] > 0, settings.max_unseen_s, _CLUTTER_LIFE_S)
         )
         # The usual wait for the next frame is not time unseen, however slow the camera; a long break is.
-        unseen_s += max(0.0, self._step_s - 1.0)
+        unseen_s += max(0.0, step_s - 1.0)
         outside = np.abs(tracks["centre"] - np.divide(frame_size, 2)) - np.divide(frame_size, 2) - tracks["size"] / 2
-        self.tracks = tracks[(unseen_s <= life_s) & (outside.max(axis=1) < 0)]
+        return tracks[(unseen_s <= life_s) & (outside.max(axis=1) < 0)]
 
-    def update(self, outlines: Sequence[Outline]) -> np.ndarray:
-        """Returns the row in `tracks` of each outline."""
-        measured = self._as_tracks(outlines)
+    def _associate(self, detections: Detections) -> np.ndarray:
+        """Returns the row in `tracks` of each detection."""
+        measured = self._measured(detections)
         rows, columns = match(self.tracks, measured)
         continued = self.tracks[rows]
         correct(continued, measured[columns])
         self._weigh(continued, measured[columns])
         self.tracks[rows] = continued
-        row_of = np.full(len(outlines), -1)
+        row_of = np.full(len(detections), -1)
         row_of[columns] = rows
         new = np.flatnonzero(row_of < 0)
         row_of[new] = len(self.tracks) + np.arange(len(new))
@@ -74,33 +86,15 @@ class Tracker:
             self.tracks = np.concatenate([self.tracks, self._started(measured[new])])
         return row_of
 
-    def scores(self) -> np.ndarray:
-        return 1 / (1 + np.exp(-self.tracks["belief"]))
-
-    def expected(self) -> Expected:
-        recent = self._now_s - self.tracks["seen_s"] < max(_CLUTTER_LIFE_S, 1.5 * self._step_s)
-        tracks = self.tracks[recent]
-        return Expected(
-            track_edges(tracks), tracks["velocity"], self.scores()[recent], self._now_s - tracks["examined_s"]
-        )
-
-    def report(self, rows: Sequence[int], boxes: Sequence[Box], areas: Sequence[int]) -> tuple[MovingObject, ...]:
-        """These tracks as measured objects. A track gets its id when it is first reported."""
+    def _confirm(self, rows: np.ndarray, areas_px: np.ndarray, settings: Settings) -> None:
+        """A track gets its id when it is first confirmed."""
         tracks = self.tracks
-        tracks["area"][rows], tracks["reported_s"][rows] = areas, self._now_s
-        for row, number in zip(rows, tracks["id"][rows].tolist(), strict=True):
-            if not number:
-                self._name(row)
-        return self._objects(rows, boxes, measured=True)
-
-    def predicted(self) -> tuple[MovingObject, ...]:
-        """Established tracks that were not reported in this frame."""
-        tracks = self.tracks
-        rows = np.flatnonzero(
-            (tracks["reported_s"] < self._now_s) & (tracks["reported_s"] - tracks["born_s"] > _ESTABLISHED_S)
-        )
-        boxes = np.hstack([tracks["centre"][rows] - tracks["size"][rows] / 2, tracks["size"][rows]])
-        return self._objects(rows.tolist(), [Box(*box) for box in boxes.tolist()], measured=False)
+        tracks["detection"][rows] = np.arange(len(rows))
+        believed = (_scores(tracks)[rows] >= settings.min_score) & (areas_px >= settings.min_area_px)
+        rows = rows[believed]
+        tracks["area"][rows], tracks["reported_s"][rows] = areas_px[believed], self._now_s
+        for row in rows[tracks["id"][rows] == 0].tolist():
+            self._name(row)
 
     def _name(self, row: int) -> None:
         tracks = self.tracks
@@ -111,33 +105,13 @@ class Tracker:
             tracks["id"][row], tracks["born_s"][row] = tracks["id"][old], tracks["born_s"][old]
             tracks["id"][old], tracks["reported_s"][old] = 0, -math.inf
 
-    def _objects(self, rows: Sequence[int], boxes: Sequence[Box], *, measured: bool) -> tuple[MovingObject, ...]:
-        if not rows:
-            return ()
-        tracks = self.tracks[rows]
-        columns = (
-            self.scores()[rows],
-            tracks["id"],
-            tracks["velocity"],
-            np.sqrt(tracks["velocity_var"]),
-            tracks["area"],
-            self._now_s - tracks["born_s"],
-        )
-        return tuple(
-            MovingObject(box, score, number, (vx, vy), sigma, area, age_s, measured)
-            for box, score, number, (vx, vy), sigma, area, age_s in zip(
-                boxes, *(c.tolist() for c in columns), strict=True
-            )
-        )
-
-    def _as_tracks(self, outlines: Sequence[Outline]) -> np.ndarray:
-        measured, edges = np.zeros(len(outlines), TRACK), edges_of(outlines)
-        facts = np.array([(*o.velocity, o.velocity_sigma, o.evidence, o.examined) for o in outlines]).reshape(-1, 5)
-        measured["centre"], measured["size"] = (edges[:, :2] + edges[:, 2:]) / 2, edges[:, 2:] - edges[:, :2]
-        measured["position_var"] = centre_variance(measured["size"])
-        measured["velocity"], measured["velocity_var"], measured["belief"] = facts[:, :2], facts[:, 2] ** 2, facts[:, 3]
+    def _measured(self, detections: Detections) -> np.ndarray:
+        measured = np.zeros(len(detections), TRACK)
+        measured["centre"], measured["size"] = boxes.centres(detections.xyxy), boxes.sizes(detections.xyxy)
+        measured["position_var"], measured["belief"] = centre_variance(measured["size"]), detections.logit
+        measured["velocity"], measured["velocity_var"] = detections.velocity, detections.velocity_sigma**2
         measured["born_s"] = measured["seen_s"] = self._now_s
-        measured["examined_s"], measured["reported_s"] = np.where(facts[:, 4], self._now_s, -math.inf), -math.inf
+        measured["examined_s"], measured["reported_s"] = np.where(detections.refined, self._now_s, -math.inf), -math.inf
         return measured
 
     def _started(self, measured: np.ndarray) -> np.ndarray:
@@ -158,3 +132,24 @@ class Tracker:
         standing = np.maximum(1 - np.hypot(*tracks["velocity"].T) / _STANDING_PX_PER_S, 0) * (not self._trusting)
         tracks["belief"] += pull * (measured["belief"] - _STANDING_DOUBT * standing - tracks["belief"])
         tracks["seen_s"], tracks["examined_s"] = self._now_s, np.maximum(tracks["examined_s"], measured["examined_s"])
+
+
+def _scores(tracks: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-tracks["belief"]))
+
+
+def _as_tracks(tracks: np.ndarray, now_s: float) -> Tracks:
+    established = tracks["reported_s"] - tracks["born_s"] > _ESTABLISHED_S
+    unseen = np.where(established, TrackState.LOST + tracks["stopped"], TrackState.TENTATIVE)
+    return Tracks(
+        xyxy=boxes.around(tracks["centre"], tracks["size"]),
+        id=tracks["id"].copy(),
+        state=np.where(tracks["reported_s"] == now_s, TrackState.CONFIRMED, unseen),
+        score=_scores(tracks),
+        velocity=tracks["velocity"].copy(),
+        velocity_sigma=np.sqrt(tracks["velocity_var"]),
+        area_px=tracks["area"].copy(),
+        age_s=now_s - tracks["born_s"],
+        since_refined_s=now_s - tracks["examined_s"],
+        detection=tracks["detection"].copy(),
+    )

@@ -14,6 +14,8 @@ TRACK = np.dtype(
     [
         ("id", np.int64),
         ("area", np.int64),
+        ("detection", np.int64),
+        ("stopped", np.int64),
         ("centre", float, 2),
         ("size", float, 2),
         ("velocity", float, 2),
@@ -25,11 +27,6 @@ TRACK = np.dtype(
 
 def extent(sizes: np.ndarray) -> np.ndarray:
     return np.sqrt(sizes[..., 0] * sizes[..., 1])
-
-
-def track_edges(tracks: np.ndarray) -> np.ndarray:
-    centre, half = tracks["centre"], tracks["size"] / 2
-    return np.hstack([centre - half, centre + half])
 
 
 def centre_variance(sizes: np.ndarray) -> np.ndarray:

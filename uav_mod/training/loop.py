@@ -15,13 +15,13 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from uav_mod.config import check_names
 from uav_mod.errors import TrainingError
-from uav_mod.training.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
-from uav_mod.training.curves import Curves
-from uav_mod.training.keeper import Keeper
-from uav_mod.training.learner import Learner
-from uav_mod.training.options import LoopOptions
+from uav_mod.training.engine.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from uav_mod.training.engine.curves import Curves
+from uav_mod.training.engine.keeper import Keeper
+from uav_mod.training.engine.learner import Learner
+from uav_mod.training.engine.options import LoopOptions
+from uav_mod.training.engine.workers import Workers, joined_workers
 from uav_mod.training.task import Outcome, Task
-from uav_mod.training.workers import Workers, joined_workers
 
 __all__ = ["Outcome", "Task", "fit"]
 

@@ -1,0 +1,1 @@
+"""From aligned frames to objects: propose, refine, decode."""

@@ -1,1 +1,0 @@
-"""Optical flow on tiles."""

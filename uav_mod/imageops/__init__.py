@@ -1,0 +1,1 @@
+"""The few operations on many pixels, for OpenCV and for torch."""

@@ -1,0 +1,114 @@
+"""`ImageOps` on a device. A frame is uploaded once. Only DIS asks the host, so a CUDA graph holds the rest."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uav_mod.imageops.dis import DisTileFlow
+from uav_mod.imageops.interface import PYRAMID_LEVELS, SHADOW_LIFT
+from uav_mod.runtime.device import Device, Step
+from uav_mod.types import Size
+
+
+class TorchOps:
+    """A pyramid is one tensor, with its levels end to end."""
+
+    def __init__(self, device: Device, frame_size: Size, work_size: Size) -> None:
+        self._device, self._work_size, self._dis = device, work_size, DisTileFlow()
+        widths, heights = np.column_stack([np.array(frame_size)[:, None] >> np.arange(PYRAMID_LEVELS), work_size])
+        ends = np.cumsum(widths * heights)
+        with device.active():
+            on_device = {"device": device.torch_device}
+            self._layout = torch.tensor(np.column_stack([ends - widths * heights, widths, heights]), **on_device)
+            self._tones = torch.tensor(SHADOW_LIFT, **on_device)
+            self._latest = torch.zeros(int(ends[-1]), dtype=torch.uint8, **on_device)
+            self._selected = self._latest.repeat(4, 1)
+        self._store = Step(device, self._build_pyramid, {"grey": np.zeros(frame_size[::-1], np.uint8)})
+
+    def store(self, image: np.ndarray) -> tuple[np.ndarray, Tensor]:
+        grey = self._store.inputs["grey"]
+        if image.ndim == 3:
+            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY, dst=grey)
+        else:
+            grey[:] = image
+        (work,) = self._store()
+        with self._device.active():
+            # Torch's allocator hands back the block of a frame that has left the window.
+            return work, self._latest.clone()
+
+    def select(self, pyramids: Sequence[Tensor]) -> None:
+        with self._device.active():
+            torch.stack(list(pyramids), out=self._selected)
+
+    def crop(self, levels: Tensor, level_from_crop: Tensor, size: Size) -> Tensor:
+        pyramids = self._selected
+        offset, width, height = self._layout[levels][:, :, None, None, None].unbind(1)
+        offset = offset + torch.arange(4, device=pyramids.device).view(4, 1, 1) * pyramids.shape[1]
+        x, y = _mapped(level_from_crop.float(), size)
+        (left, right, across), (top, bottom, down) = _neighbours(x, width), _neighbours(y, height)
+
+        def row(number: Tensor) -> Tensor:
+            start = offset + number * width
+            return torch.lerp(pyramids.take(start + left).float(), pyramids.take(start + right).float(), across)
+
+        crops = torch.lerp(row(top), row(bottom), down)
+        return _grey_levels(torch.lerp(crops[:, :1], crops, _cover(x, y, width, height)))
+
+    def follow_flow(self, crops: Tensor, flow: Tensor) -> Tensor:
+        height, width = crops.shape[2:]
+        flow_x, flow_y = functional.interpolate(2 * flow, (height, width), mode="bilinear").unbind(1)
+        columns, rows = _pixel_grid((width, height), crops.device)
+        followed = _grey_levels(_sampled(crops[:, 2:3], flow_x + columns, flow_y + rows))
+        return torch.cat([crops[:, :2], followed, crops[:, 3:]], 1)
+
+    def dis_flows(self, tiles: Tensor) -> Tensor:
+        return torch.from_numpy(self._dis(tiles.cpu().numpy())).to(tiles.device)
+
+    def _build_pyramid(self, grey: Tensor) -> list[Tensor]:
+        levels = [self._tones[grey.int()].float()[None, None]]
+        while len(levels) < PYRAMID_LEVELS:
+            levels.append((functional.avg_pool2d(levels[-1], 2) + 0.5).floor())
+        large_enough = [level for level in levels if level.shape[3] > 0.966 * self._work_size[0]] or levels[:1]
+        work = _grey_levels(functional.interpolate(large_enough[-1], self._work_size[::-1], mode="bilinear")[0, 0])
+        torch.cat([level.byte().flatten() for level in (*levels, work)], out=self._latest)
+        return [work]
+
+
+def _pixel_grid(size: Size, device: torch.device) -> tuple[Tensor, Tensor]:
+    return torch.arange(size[0], device=device).float(), torch.arange(size[1], device=device).float()[:, None]
+
+
+def _mapped(homographies: Tensor, size: Size) -> tuple[Tensor, ...]:
+    """(..., 3, 3) -> x and y, each (..., height, width). A matrix product might run in TF32, which has ten bits."""
+    columns, rows = _pixel_grid(size, homographies.device)
+    per_x, per_y, constant = homographies[..., None, None].unbind(-3)
+    points = torch.addcmul(per_y * rows + constant, per_x, columns)
+    # A NaN would become an index outside the buffer, which ends the CUDA context.
+    return (points[..., :2, :, :] / points[..., 2:, :, :]).nan_to_num(-1.0, -1.0, -1.0).unbind(-3)
+
+
+def _cover(x: Tensor, y: Tensor, width: Tensor, height: Tensor) -> Tensor:
+    """1 inside the picture, fading to 0 over the pixel beyond its edge."""
+    return torch.minimum(x + 1, width - x).clamp(0, 1) * torch.minimum(y + 1, height - y).clamp(0, 1)
+
+
+def _neighbours(position: Tensor, size: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The pixels on either side, and the second one's weight. The border repeats."""
+    position = torch.minimum(position.clamp(min=0), size - 1)
+    before = position.long()
+    return before, torch.minimum(before + 1, size - 1), position - before
+
+
+def _sampled(pictures: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """(N, C, H, W) at points (N, h, w)."""
+    height, width = pictures.shape[2:]
+    grid = torch.stack([x * (2 / (width - 1)), y * (2 / (height - 1))], 3) - 1
+    return functional.grid_sample(pictures.float(), grid, padding_mode="border", align_corners=True)
+
+
+def _grey_levels(values: Tensor) -> Tensor:
+    return (values + 0.5).byte()

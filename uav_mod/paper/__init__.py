@@ -1,0 +1,1 @@
+"""The published method, whole: its network, inference, losses and recipe."""

@@ -1,0 +1,71 @@
+"""The paper's unsupervised training, from footage to a weights folder."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from uav_mod.networks.export import save_network
+from uav_mod.paper.footage_flows import raft_cache, working_images
+from uav_mod.paper.settings import CPU_SIZES, PaperSettings
+from uav_mod.paper.task import PaperTask
+from uav_mod.training.data.footage import distinct_frames, open_footage
+from uav_mod.training.engine.options import LoopOptions
+from uav_mod.training.engine.workers import Workers, joined_workers
+from uav_mod.training.loop import fit
+from uav_mod.weights.complete import complete_weights
+
+LOG = logging.getLogger(__name__)
+
+LOOP_SETTINGS = ("learning_rate", "validate_every", "validation_batches", "cpu_bfloat16")
+# The digest of the flows stands for these, and paths would mean nothing on another machine.
+INPUT_SETTINGS = ("raft_weights", "flow_cache", "topic", "max_frames")
+
+
+def train_paper(
+    inputs: Iterable[Path | str], out: Path | str, *, steps: int = 2000, seed: int = 0, **changes: Any
+) -> None:
+    """Trains the `paper` network from scratch, or resumes doing so. `changes` are fields of `PaperSettings`."""
+    LoopOptions(steps=steps, seed=seed)  # Refuses bad values now, rather than after hours of flow.
+    folder = Path(out).expanduser().absolute()
+    with joined_workers() as workers:
+        settings = _settings(workers, changes)
+        sequences = _flow_sequences(inputs, folder, settings, workers)
+        task, identity = PaperTask(sequences, settings, seed), _identity(sequences, settings)
+        options = {name: getattr(settings, name) for name in LOOP_SETTINGS}
+        fit(task, folder / "training" / "paper", steps=steps, seed=seed, identity=identity, **options)
+    if workers.leads:
+        task.put_foreground_first()
+        provenance = {"recipe": "paper", "steps": steps, "seed": seed, **identity}
+        save_network(folder, "paper", task.network, settings.network_arguments, provenance=provenance)
+        complete_weights(folder)
+
+
+def _settings(workers: Workers, changes: dict[str, Any]) -> PaperSettings:
+    settings = PaperSettings.for_device(workers.device.type, **changes)
+    reduced = [f"{name}={value}" for name, value in CPU_SIZES.items() if name not in changes]
+    if workers.leads and workers.device.type == "cpu" and reduced:
+        LOG.warning("There is no GPU, so these depart from the paper: %s.", ", ".join(reduced))
+    return settings
+
+
+def _flow_sequences(
+    inputs: Iterable[Path | str], out: Path, settings: PaperSettings, workers: Workers
+) -> list[list[Path]]:
+    sources, sequences = open_footage(inputs, settings.topic), []
+    cache = raft_cache(Path(settings.flow_cache or out / "training" / "flows"), settings, str(workers.device))
+    for source in sources:
+        frames = distinct_frames(source, limit=settings.max_frames, progress=workers.leads)
+        sequences += cache.fill(working_images(frames, settings.work_pixels))
+    workers.wait()
+    return sequences
+
+
+def _identity(sequences: list[list[Path]], settings: PaperSettings) -> dict[str, Any]:
+    names = [[file.name for file in files] for files in sequences]
+    footage = f"{sum(map(len, names))} flows, digest {hashlib.sha256(str(names).encode()).hexdigest()[:12]}"
+    return {"footage": footage} | {
+        name: value for name, value in asdict(settings).items() if name not in INPUT_SETTINGS
+    }

@@ -1,1 +1,0 @@
-"""From pixels to outlines: the scout, the tiles and their objects."""

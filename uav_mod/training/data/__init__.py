@@ -1,0 +1,1 @@
+"""Samples: from the simulator, and from unlabelled footage."""

@@ -1,0 +1,124 @@
+"""Movers pasted on a user's own backgrounds: exact labels, in the user's light, noise and parallax."""
+
+import cv2
+import numpy as np
+
+from uav_mod.motion.sizes import rescaled, transformed
+from uav_mod.simulation.bodies import KINDS
+from uav_mod.simulation.canvas import Canvas
+from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.renderer import draw_thing
+from uav_mod.simulation.textures import Textures
+from uav_mod.simulation.things import Route, Thing
+from uav_mod.simulation.view import View, looking
+from uav_mod.training.data.sampling import AlignedScene
+from uav_mod.training.data.scenes import IGNORED, Scene
+
+_GAP_S = 0.1
+_RANGE_M = 200.0
+
+_Poses = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+"""For each frame, newest first: a picture from -1 to 1, its alpha, and its centre's offset from the newest's."""
+
+
+def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, simulated: bool) -> Scene:
+    """The simulator's bodies, or scraps of the scene itself. One in four stands, so its look gives nothing away."""
+    frames, ids, chance = scene.scene.frames[::-1].copy(), scene.ids.copy(), textures.chance
+    motions = [np.eye(3), *rescaled(scene.clip.earlier_from_newest, *scene.clip.frame_per_work)]
+    pitch, grain = chance.uniform(0.3, np.pi / 2), _grain(frames[0])
+    for number in range(count):
+        moves, spot = chance.happens(0.75), chance.uniform(0, 1, 2) * scene.clip.size
+        size_px = chance.log_uniform(7, 60) * scene.clip.frame_per_work[0]
+        pictures = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], chance, size_px, moves)
+        tone = _tone(frames[0], spot, size_px, chance)
+        lit = simulated and moves and chance.happens(1 - frames[0].mean() / 255)
+        glow = _glow(chance, size_px, pictures[0][2] - pictures[1][2]) if lit else None
+        for step, (frame, motion, (picture, alpha, offset)) in enumerate(zip(frames, motions, pictures, strict=True)):
+            centre = transformed(motion, spot + offset)
+            if glow is not None:
+                # Black paint of negative opacity multiplies what is under it.
+                _paste(frame, np.zeros_like(glow), -glow, centre)
+            picture = picture * tone[0] + tone[1] + grain * chance.standard_normal(picture.shape, np.float32)
+            region, cover = _paste(frame, picture, alpha, centre)
+            if step == 0:
+                ids[region][cover > 0.5] = (IGNORED - 1 - number) * moves
+    return Scene(frames[::-1], ids)
+
+
+def _scrap(frame: np.ndarray, chance: Chance, size_px: float, moves: bool) -> _Poses:
+    """What the priors take an object to be: a solid patch that slides steadily, most often along its length."""
+    side, heading, zoom = int(1.7 * size_px) + 8, chance.uniform(0, 360), chance.log_uniform(0.3, 3)
+    spot = chance.uniform(0, 1, 2) * frame.shape[::-1]
+    patch = cv2.getRectSubPix(frame, (int(side * zoom) + 1,) * 2, spot.tolist(), patchType=cv2.CV_32F)
+    picture = np.tanh((cv2.resize(patch, (side, side)) - patch.mean()) / (patch.std() + 8))
+    picture *= chance.log_uniform(0.05, 1) if chance.happens(0.4) else 1
+    corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * chance.log_uniform(0.25, 0.9)), heading))
+    points = np.repeat(corners, 2, axis=0) + chance.normal(0, 0.03 * size_px, (8, 2))
+    alpha = cv2.fillConvexPoly(np.zeros_like(picture), cv2.convexHull(np.rint(points).astype(np.int32)), (1,))
+    course = np.radians(heading + chance.normal(0, 60 if chance.happens(0.2) else 5))
+    shift = moves * max(1.2, size_px * chance.log_uniform(0.04, 0.5)) * np.array([np.cos(course), np.sin(course)])
+    return [(picture, alpha, step * shift) for step in range(4)]
+
+
+def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Poses:
+    chance = textures.chance
+    kind = chance.pick(KINDS, [kind.share for kind in KINDS])
+    scale, side, rotation = size_px / kind.size_m, int(3 * size_px) + 8, looking(0, pitch, 0)
+    speed = max(chance.log_uniform(*kind.speeds_mps), 10 / scale / np.sin(pitch))
+    route = Route(
+        chance,
+        through_m=np.zeros(2),
+        at_s=3 * _GAP_S,
+        heading=chance.uniform(0, 2 * np.pi),
+        speed_mps=speed,
+        turn_rate=0,
+        stops=False,
+        seconds=1,
+    )
+    thing, poses = Thing(kind.make(textures), np.zeros(2), route=route, mover_id=1), []
+    for step in range(4):
+        time_s = (3 - step * moves) * _GAP_S
+        place = np.append(route.position(time_s), 0)
+        view = View(place - _RANGE_M * rotation[:, 2], rotation, scale * _RANGE_M, (side, side))
+        canvas = Canvas(np.full((side, side, 4), 128, np.uint8))
+        draw_thing(canvas, thing, thing.points(time_s), view)
+        picture = cv2.cvtColor(canvas.image, cv2.COLOR_BGRA2GRAY).astype(np.float32) / 128 - 1
+        poses.append((picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale))
+    return poses
+
+
+def _glow(chance: Chance, size_px: float, travel: np.ndarray) -> np.ndarray:
+    """Light that a mover throws ahead, as a gain less one. It moves too, but is no part of the mover."""
+    reach, ahead = size_px * chance.uniform(0.8, 2.5), travel / (np.hypot(*travel) + 1e-6)
+    half = int(0.6 * size_px + reach) + 2
+    y, x = np.mgrid[-half:half, -half:half]
+    along = np.clip((x * ahead[0] + y * ahead[1] - chance.uniform(0.3, 0.6) * size_px) / reach, 0, 1)
+    across = (x * ahead[1] - y * ahead[0]) / (0.1 * size_px + chance.uniform(0.1, 0.3) * reach * along)
+    gain = chance.log_uniform(1, 6) * np.minimum(chance.uniform(3, 12) * along, 1) * (1 - along) ** 1.5
+    return (gain * np.exp(-(across**2))).astype(np.float32)
+
+
+def _grain(frame: np.ndarray) -> float:
+    """Noise that is left as strong as the frame's own once pasting has blurred it."""
+    return 3.5 * float(np.median(np.abs(frame - cv2.GaussianBlur(frame.astype(np.float32), (5, 5), 1))))
+
+
+def _tone(frame: np.ndarray, spot: np.ndarray, size_px: float, chance: Chance) -> tuple[float, float]:
+    """Contrast and brightness that suit the surroundings."""
+    around = cv2.getRectSubPix(frame, (int(4 * size_px),) * 2, spot.tolist())
+    mean, spread = float(around.mean()), float(around.std())
+    return chance.log_uniform(0.25, 1.0) * mean + spread, mean + chance.normal(0, spread + 0.15 * mean)
+
+
+def _paste(
+    frame: np.ndarray, picture: np.ndarray, alpha: np.ndarray, centre: np.ndarray
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    corner = centre - len(picture) / 2
+    left, top = np.clip(corner, 0, np.array(frame.shape[::-1]) - 1).astype(int).tolist()
+    region = np.s_[top : top + len(picture), left : left + len(picture)]
+    shift, size = np.column_stack([np.eye(2), corner - (left, top)]), frame[region].shape[::-1]
+    paint, cover = (
+        cv2.GaussianBlur(cv2.warpAffine(layer, shift, size), (5, 5), 0.7) for layer in (picture * alpha, alpha)
+    )
+    frame[region] = np.clip(paint + (1 - cover) * frame[region] + 0.5, 0, 255)
+    return region, cover

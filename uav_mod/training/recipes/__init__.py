@@ -1,0 +1,1 @@
+"""What `uav-mod train` runs."""
