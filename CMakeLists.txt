@@ -39,7 +39,8 @@ install(DIRECTORY uav_mod/ DESTINATION ${package_dir}
 # In the source tree this folder is a link to msg/.
 install(DIRECTORY msg DESTINATION ${package_dir}/io/definitions/uav_mod)
 
-install(PROGRAMS scripts/detector_node scripts/uav-mod scripts/with_large_images DESTINATION lib/${PROJECT_NAME})
+file(GLOB programs CONFIGURE_DEPENDS scripts/*)
+install(PROGRAMS ${programs} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/uav-mod DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 install(FILES launch/uav_mod_launch.py DESTINATION ${python_dir})

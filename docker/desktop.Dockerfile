@@ -2,13 +2,13 @@
 #   docker build -f docker/desktop.Dockerfile -t uav_mod .
 FROM ros:jazzy-ros-base
 
-RUN apt-get update && apt-get install -y --no-install-recommends python3-dev python3-venv ros-jazzy-vision-msgs \
+RUN apt-get update && apt-get install -y --no-install-recommends \
+        python3-dev python3-venv ros-jazzy-mavros-msgs ros-jazzy-vision-msgs ros-jazzy-visualization-msgs \
     && rm -rf /var/lib/apt/lists/*
 
-# The wheels bring CUDA with them. Jazzy's own modules were built for NumPy 1.
+# The wheels bring CUDA with them.
 COPY . /workspace/src/uav_mod
-RUN python3 -m venv --system-site-packages /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir 'numpy<2' '/workspace/src/uav_mod[tensorrt]'
+RUN PIP_NO_CACHE_DIR=1 /workspace/src/uav_mod/tools/install --venv /opt/venv --desktop-gpu --no-doctor
 
 WORKDIR /workspace
 RUN . /opt/ros/jazzy/setup.sh && colcon build --cmake-args -DBUILD_TESTING=OFF
