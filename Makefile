@@ -41,21 +41,21 @@ export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 # Humble checks the type of every field that is set. Later distributions do so only when asked.
 export ROS_PYTHON_CHECK_FIELDS := 1
 
-.PHONY: demo test test-core test-ros test-jetson lint build pins cv-bridge clean
+.PHONY: demo test test-core test-ros test-jetson lint build pins system-packages clean
 
 demo: build
 	$(RUN) tools/loopback_only python -m uav_mod.ros.demo --out out/demo
 
 # The parts run side by side, on one thread each, once everything is installed. Each prints when it has ended.
-test: $(BUILD)/networks.done cv-bridge build
+test: $(BUILD)/networks.done system-packages build
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync \
-	  --assume-old build --assume-old cv-bridge test-core test-ros test-jetson lint
+	  --assume-old build --assume-old system-packages test-core test-ros test-jetson lint
 
 lint: $(BUILD)/networks.done build
 	$(RUN) ruff check . && ruff format --check . && lint-imports && mypy
 	$(RUN) hadolint --config docker/hadolint.yaml docker/*.Dockerfile
 
-test-core: $(BUILD)/networks.done cv-bridge build
+test-core: $(BUILD)/networks.done system-packages build
 	$(RUN) python -m pytest --ignore test/ros --ignore test/jetson $(PYTEST_ARGS)
 
 test-ros: $(BUILD)/dev.done build
@@ -99,14 +99,17 @@ $(BUILD)/dev.done: $(BUILD)/venv.done
 
 $(BUILD)/networks.done: $(BUILD)/dev.done tools/requirements/networks.txt
 	$(PIP) -r tools/requirements/networks.txt
-	$(PIP_PROJECT) '.[train]'
+	$(PIP_PROJECT) '.[ray,train]'
 	touch $@
 
-# The image decoder is compared with the real cv_bridge. Those tests skip where it cannot be installed.
-cv-bridge:
-	@/usr/bin/python3 -c 'import cv_bridge' 2>/dev/null || \
-	  { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq --no-install-recommends python3-cv-bridge >/dev/null; } || \
-	  echo "cv_bridge is missing, so the tests against it will skip: apt-get install python3-cv-bridge"
+# The image decoder is compared with the real cv_bridge, and reports are opened in a real browser.
+system-packages:
+	@$(call apt_unless,/usr/bin/python3 -c 'import cv_bridge',python3-cv-bridge)
+	@$(call apt_unless,command -v chromedriver,chromium chromium-driver)
+
+apt_unless = $(1) >/dev/null 2>&1 || \
+  { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq --no-install-recommends $(2) >/dev/null; } || \
+  echo "Some tests will skip. To run them: apt-get install $(2)"
 
 clean:
 	rm -rf .build

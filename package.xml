@@ -34,8 +34,10 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The other libraries come from pip, by tools/install: see setup.py. -->
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
