@@ -208,8 +208,19 @@ def test_an_exposure_step_invents_nothing(empty_town):
 def test_a_shutter_freeze_stops_reporting_and_recovers(plain, traffic):
     frames = traffic[:8] + [replace(frame, image=traffic[7].image) for frame in traffic[8:18]] + traffic[18:]
     results = run(frames)
-    assert not results[17].objects
+    assert (results[17].status, results[17].objects) == (Status.FROZEN, ())
     assert_same_motion(results[-1], plain[-1])
+
+
+def test_a_picture_that_freezes_with_its_stamp_is_reported(traffic):
+    results = run(traffic + traffic[-1:] * 12)
+    assert results[30].objects and (results[-1].status, results[-1].objects) == (Status.FROZEN, ())
+
+
+def test_a_stamp_a_little_early_costs_no_id(plain, traffic):
+    stamps = [traffic[19].stamp_s - 0.001 if number == 20 else frame.stamp_s for number, frame in enumerate(traffic)]
+    last = run(restamped(traffic, stamps))[-1]
+    assert {found.track_id for found in last.objects} == {found.track_id for found in plain[-1].objects}
 
 
 @pytest.mark.parametrize(

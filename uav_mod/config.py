@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -38,6 +39,10 @@ def check_fields(settings: Any) -> None:
     for entry in fields(settings):
         kind: Any = type(entry.default)
         value = getattr(settings, entry.name)
+        if entry.default == "auto" and entry.metadata["limits"] and value != "auto":  # A number, or that word.
+            kind = float
+            with suppress(ValueError):
+                value = float(value) if isinstance(value, str) else value
         if not isinstance(value, accepted[kind]) or (isinstance(value, bool) and kind is not bool):
             raise SettingsError(f"{entry.name} must be of type {kind.__name__}, not {value!r}")
         low, high = entry.metadata["limits"] or (-math.inf, math.inf)
@@ -60,7 +65,9 @@ def check_names(names: Any, known: list[str]) -> None:
 class Settings:
     """The defaults are the `fast` preset."""
 
-    backend: str = setting("auto", "What runs the networks.", choices=("auto", "onnxruntime", "tensorrt", "torch"))
+    backend: str = setting(
+        "auto", "What runs the networks.", choices=("auto", "onnxruntime", "openvino", "tensorrt", "torch")
+    )
     precision: str = setting(
         "auto",
         "Precision of the convolutions: auto is fp16 on a GPU, else fp32. ONNX Runtime only imitates fp16, slowly.",
@@ -85,8 +92,11 @@ class Settings:
         30.0, "How long an object that has stopped in view keeps its id.", limits=(0.0, 600.0), live=True
     )
     ignore_mask: str = setting("", "An image that is white where nothing is to be detected, such as on a propeller.")
-    ground_height_m: float = setting(
-        0.0, "Height of the ground in the world frame of the poses.", limits=(-10_000.0, 10_000.0), live=True
+    ground_height_m: float | str = setting(
+        "auto",
+        "Height of the ground in the world frame of the poses. auto measures it from the picture's flow.",
+        limits=(-10_000.0, 10_000.0),
+        live=True,
     )
 
     def __post_init__(self) -> None:

@@ -97,7 +97,7 @@ class Detector:
             method = PaperMethod if self.settings.whole_frame else TiledMethod
             self._method, self._size = method(self._runtime, size, self._ignore), size
             self.reset()
-        elif self._last and stamp < self._last.stamp:
+        elif self._window.clock.jumped_back(stamp):
             self.reset()
         return self._to_eight_bits(frame), stamp, camera
 
@@ -108,13 +108,13 @@ class Detector:
         last, empty = self._last, union_mask(motion.frame_size, ())
         if motion.arrival is Arrival.LOST:
             return Result(stamp, Status.CAMERA_MOTION_LOST, empty)
-        if last is None or self._window.clock.since_s(stamp) > _LONGEST_REPEAT_S:
-            return Result(stamp, Status.OK, empty, homography=motion.homography)
+        if last is None or self._window.frozen_s(stamp) > _LONGEST_REPEAT_S:
+            return Result(stamp, Status.FROZEN, empty)
         return replace(last, stamp=stamp, mask=last.mask.copy(), homography=motion.homography)
 
     def _report(self, detections: Detections | None, tracks: Tracks, motion: CameraMotion, stamp: float) -> Result:
         objects, masks = ((), ()) if detections is None else measured_objects(tracks, detections)
-        last_was_placed = self._last is not None and self._last.status != Status.CAMERA_MOTION_LOST
+        last_was_placed = self._last is not None and self._last.status in (Status.OK, Status.WARMING_UP)
         return Result(
             stamp,
             Status.WARMING_UP if detections is None else Status.OK,

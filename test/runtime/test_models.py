@@ -28,7 +28,7 @@ def folder(tmp_path):
 
 def test_a_damaged_model_is_named(folder):
     (folder / "scout.onnx").write_bytes((folder / "scout.onnx").read_bytes()[:5000])
-    with pytest.raises(WeightsError, match=r"^scout in .* is not a usable ONNX model: .*$"):
+    with pytest.raises(WeightsError, match=r"scout\.onnx is damaged"):
         open_runtime(small_settings("fast", weights=folder))
 
 

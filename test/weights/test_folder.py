@@ -43,7 +43,7 @@ def test_settings_saved_by_a_windows_editor_are_read(folder, encoding):
     [
         ("", "malformed"),
         ("[]", "malformed"),
-        ('{"format_version": 2}', "format version 2, not 1"),
+        ('{"format_version": 3}', "format version 3, not 1 to 2"),
         ('{"format_version": 1, "networks": {"scout": {}}}', "malformed"),
         ('{"format_version": 1, "networks": {}}', "no network 'scout'; it has none"),
     ],
@@ -60,3 +60,11 @@ def test_missing_files_are_named(folder, tmp_path):
         folder.onnx("scout")
     with pytest.raises(WeightsError, match="is not a weights folder"):
         WeightsFolder(tmp_path).entries()
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "safetensors"])
+def test_one_changed_byte_is_refused_by_the_files_name(folder, suffix):
+    file = folder.path / f"scout.{suffix}"
+    file.write_bytes(b"?" + file.read_bytes()[1:])
+    with pytest.raises(WeightsError, match=rf"scout\.{suffix} is damaged"):
+        folder.files("scout")

@@ -34,10 +34,16 @@ class Window:
         self._stray: Frame | None = None
         """The last frame, if it could not be placed: one bad frame, or the first of a new scene."""
         self.previous_from_newest, self.last_step_s, self._last_change = np.eye(3), 0.0, 0.0
+        self._repeats = 0
+
+    def frozen_s(self, stamp: float) -> float:
+        """How long the picture has stayed the same. Its stamp may have stopped with it."""
+        return self.clock.since_s(stamp) or (self._repeats - 1) * self.clock.usual_step_s
 
     def add(self, frame: Frame, stamp: float, ignored: np.ndarray | None = None) -> CameraMotion:
         """`ignored` is at the thumbnail's size."""
         arrival = self._place(frame, stamp, ignored)
+        self._repeats = self._repeats + 1 if arrival is Arrival.REPEATED else 0
         if arrival is not Arrival.FOLLOWED and is_featureless(frame):
             arrival = Arrival.LOST
         homography = self._last_motion(frame) if arrival is Arrival.FOLLOWED else np.eye(3)

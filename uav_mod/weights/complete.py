@@ -11,4 +11,4 @@ def complete_weights(out: Path | str, base: Path | str = "") -> None:
     present = target.entries_so_far()
     for name, entry in source.entries().items():
         if name not in present:
-            target.write(name, entry, onnx=source.onnx(name), safetensors=source.safetensors(name))
+            target.write(name, entry, **source.files(name))
