@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from uav_mod.networks.unet import STEPS
+from uav_mod.paper import losses
 from uav_mod.paper.augmentation import mirrored, with_global_motion
 from uav_mod.paper.flow_windows import FlowWindows
 from uav_mod.paper.network import PaperNetwork
 from uav_mod.paper.settings import PaperSettings
-from uav_mod.training import paper_losses
 from uav_mod.training.data.footage import split_by_sequence
 from uav_mod.training.task import Outcome
 
@@ -60,12 +60,10 @@ class PaperTask:
     def _terms(self, flows: Tensor, layers: Tensor) -> dict[str, Tensor]:
         """Those of equation 2, in its order."""
         settings = self._settings
-        modelled = paper_losses.layer_flows(
-            flows, layers, iterations=settings.fit_iterations, stride=settings.fit_stride
-        )
+        modelled = losses.layer_flows(flows, layers, iterations=settings.fit_iterations, stride=settings.fit_stride)
         return {
-            "reconstruction": paper_losses.reconstruction_loss(flows, layers, modelled),
-            "spatial": paper_losses.spatial_loss(layers),
-            "temporal": paper_losses.temporal_loss(layers),
-            "sparsity": paper_losses.sparsity_loss(layers),
+            "reconstruction": losses.reconstruction_loss(flows, layers, modelled),
+            "spatial": losses.spatial_loss(layers),
+            "temporal": losses.temporal_loss(layers),
+            "sparsity": losses.sparsity_loss(layers),
         }

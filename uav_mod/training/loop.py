@@ -15,11 +15,11 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from uav_mod.config import check_names
 from uav_mod.errors import TrainingError
+from uav_mod.training.engine.best_checkpoint import BestCheckpoint
 from uav_mod.training.engine.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
-from uav_mod.training.engine.curves import Curves
-from uav_mod.training.engine.keeper import Keeper
-from uav_mod.training.engine.learner import Learner
+from uav_mod.training.engine.logger import TensorBoardLogger
 from uav_mod.training.engine.options import LoopOptions
+from uav_mod.training.engine.trainer import Trainer
 from uav_mod.training.engine.workers import Workers, joined_workers
 from uav_mod.training.task import Outcome, Task
 
@@ -53,15 +53,15 @@ class _Run:
         self, task: Task, folder: Path, options: LoopOptions, workers: Workers, identity: Mapping[str, Any]
     ) -> None:
         self._folder, self._options, self._workers = folder, options, workers
-        self._learner, self._keeper = Learner(task, options, workers), Keeper(options.keep)
+        self._trainer, self._best = Trainer(task, options, workers), BestCheckpoint(options.keep)
         fixed = {name: value for name, value in asdict(options).items() if name not in FREE_ON_RESUME}
         self._identity = json.loads(json.dumps({**identity, **fixed}, default=str))
         self._step, self._saved_at_s = 0, time.monotonic()
-        self._curves: Curves | None = None
+        self._logger: TensorBoardLogger | None = None
 
     def resume(self) -> None:
         path = self._folder / CHECKPOINT_NAME
-        # Only the leader reads, so that machines need share no disk.
+        # Only the main process reads, so that machines need share no disk.
         checkpoint = self._workers.gathered(load_checkpoint(path) if self._workers.leads and path.exists() else None)[0]
         if checkpoint:
             self._check_is_ours(checkpoint)
@@ -71,19 +71,19 @@ class _Run:
     def train(self) -> None:
         if self._workers.leads:
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._curves = Curves(self._folder / "tensorboard", self._step)
+            self._logger = TensorBoardLogger(self._folder / "tensorboard", self._step)
         try:
             self._take_steps()
         finally:
-            if self._curves:
-                self._curves.close()
+            if self._logger:
+                self._logger.close()
 
     def kept_network(self) -> nn.Module:
-        network = self._learner.network.cpu().eval()
+        network = self._trainer.network.cpu().eval()
         if self._workers.leads:
-            self._keeper.warn(self._step)
-        if self._keeper.step is not None:
-            network.load_state_dict(self._keeper.weights)
+            self._best.warn(self._step)
+        if self._best.step is not None:
+            network.load_state_dict(self._best.weights)
         if not all(value.isfinite().all() for value in network.state_dict().values()):
             raise TrainingError("training diverged before it had any good weights")
         network.zero_grad()
@@ -99,15 +99,15 @@ class _Run:
             desc="training", initial=self._step, total=steps, unit="step", disable=not self._workers.leads
         ) as bar:
             while self._step < steps:
-                bar.set_postfix(loss=f"{self._take_step():.4f}", kept=self._keeper.step, refresh=False)
+                bar.set_postfix(loss=f"{self._take_step():.4f}", kept=self._best.step, refresh=False)
                 bar.update()
 
     def _take_step(self) -> float:
         learning_rate = self._options.learning_rate_at(self._step)
-        values = _values(self._learner.learn(self._step))
+        values = _values(self._trainer.train_step(self._step))
         self._step += 1
-        if self._curves:
-            self._curves.add("training", {**values, "learning_rate": learning_rate}, self._step)
+        if self._logger:
+            self._logger.add("training", {**values, "learning_rate": learning_rate}, self._step)
         validates = self._step % self._options.validate_every == 0 or self._step == self._options.steps
         if validates:
             self._validate()
@@ -117,35 +117,36 @@ class _Run:
 
     def _validate(self) -> None:
         own = range(self._workers.rank, self._options.validation_batches, self._workers.count)
-        rows = [row for share in self._workers.gathered([self._examine(index) for index in own]) for row in share]
+        shares = self._workers.gathered([self._validate_batch(index) for index in own])
+        rows = [row for share in shares for row in share]
         means = {name: sum(row.get(name, 0.0) for row in rows) / len(rows) for name in rows[0]}
-        had_collapsed = self._keeper.collapsed
-        self._keeper.consider(self._learner.network, self._step, means["loss"], means["coverage"])
-        if self._curves:
-            self._curves.add("validation", means, self._step)
-            if self._keeper.collapsed and not had_collapsed and self._step < self._options.steps:
-                self._keeper.warn(self._step)
+        had_collapsed = self._best.collapsed
+        self._best.update(self._trainer.network, self._step, means["loss"], means["coverage"])
+        if self._logger:
+            self._logger.add("validation", means, self._step)
+            if self._best.collapsed and not had_collapsed and self._step < self._options.steps:
+                self._best.warn(self._step)
 
-    def _examine(self, index: int) -> dict[str, float]:
-        outcome = self._learner.examine(index)
-        if self._curves and index == 0:
-            self._curves.add_preview(outcome, self._step)
+    def _validate_batch(self, index: int) -> dict[str, float]:
+        outcome = self._trainer.validation_step(index)
+        if self._logger and index == 0:
+            self._logger.add_preview(outcome, self._step)
         return _values(outcome)
 
     def _save(self) -> None:
         if not self._workers.leads:
             return
-        learner, keeper = self._learner, dict(vars(self._keeper))
+        trainer, best = self._trainer, dict(vars(self._best))
         tensors = {
-            "network": learner.network.state_dict(),
-            "optimiser": learner.optimiser_tensors(),
-            "kept": keeper.pop("weights"),
+            "network": trainer.network.state_dict(),
+            "optimiser": trainer.optimiser_tensors(),
+            "kept": best.pop("weights"),
         }
         facts = {
             "step": self._step,
             "identity": self._identity,
-            "keeper": keeper,
-            "scaler": learner.scaler.state_dict(),
+            "keeper": best,
+            "scaler": trainer.scaler.state_dict(),
         }
         save_checkpoint(self._folder / CHECKPOINT_NAME, Checkpoint(tensors, facts))
         self._saved_at_s = time.monotonic()
@@ -159,15 +160,15 @@ class _Run:
             raise TrainingError(
                 f"{self._folder} holds a run of {step} steps, more than {self._options.steps}; {advice}"
             )
-        if _shapes(checkpoint.tensors["network"]) != _shapes(self._learner.network.state_dict()):
+        if _shapes(checkpoint.tensors["network"]) != _shapes(self._trainer.network.state_dict()):
             raise TrainingError(f"{self._folder} holds a run of another network; {advice}")
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        self._learner.network.load_state_dict(checkpoint.tensors["network"])
-        self._learner.load_optimiser_tensors(checkpoint.tensors.get("optimiser", {}))
+        self._trainer.network.load_state_dict(checkpoint.tensors["network"])
+        self._trainer.load_optimiser_tensors(checkpoint.tensors.get("optimiser", {}))
         if checkpoint.facts["scaler"]:
-            self._learner.scaler.load_state_dict(checkpoint.facts["scaler"])
-        self._keeper = Keeper(**checkpoint.facts["keeper"], weights=checkpoint.tensors.get("kept", {}))
+            self._trainer.scaler.load_state_dict(checkpoint.facts["scaler"])
+        self._best = BestCheckpoint(**checkpoint.facts["keeper"], weights=checkpoint.tensors.get("kept", {}))
         self._step = checkpoint.facts["step"]
 
 

@@ -13,7 +13,7 @@ from torch import distributed
 T = TypeVar("T")
 
 # Workers wait for one another while flow is computed, which can take hours.
-PATIENCE = timedelta(hours=24)
+TIMEOUT = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def joined_workers() -> Iterator[Workers]:
     device = _own_device()
     joins = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
     if joins:
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
     try:
         together = distributed.is_initialized()
         yield (

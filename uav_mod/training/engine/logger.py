@@ -13,7 +13,7 @@ from uav_mod.training.task import Outcome
 PREVIEWS = 4
 
 
-class Curves:
+class TensorBoardLogger:
     def __init__(self, folder: Path, first_step: int) -> None:
         # Hides whatever a killed run drew after its last checkpoint.
         self._writer = SummaryWriter(str(folder), purge_step=first_step + 1 if first_step else 0, flush_secs=10)

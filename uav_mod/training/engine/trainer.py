@@ -22,7 +22,7 @@ class _Loss(nn.Module):
         return self._loss(self.network, batch)
 
 
-class Learner:
+class Trainer:
     def __init__(self, task: Task, options: LoopOptions, workers: Workers) -> None:
         self._task, self._options, self._workers = task, options, workers
         self.network = task.network.to(workers.device)
@@ -35,16 +35,16 @@ class Learner:
         self._precision = _precision(workers.device, options)
         self.scaler = torch.amp.GradScaler(workers.device.type, enabled=self._precision == torch.float16)
 
-    def learn(self, step: int) -> Outcome:
+    def train_step(self, step: int) -> Outcome:
         """Takes the step that follows `step` finished ones."""
         self.network.train()
         outcome = self._outcome(self._shared_loss, (self._options.seed, 0, step, self._workers.rank), validation=False)
         self._optimiser.zero_grad()
         self.scaler.scale(outcome.loss).backward()
-        self._descend(self._options.learning_rate_at(step))
+        self._optimiser_step(self._options.learning_rate_at(step))
         return outcome
 
-    def examine(self, index: int) -> Outcome:
+    def validation_step(self, index: int) -> Outcome:
         """The outcome of one validation batch."""
         self.network.eval()
         with torch.no_grad():
@@ -71,7 +71,7 @@ class Learner:
         with torch.autocast(device.type, self._precision, enabled=self._precision is not None):
             return loss(batch)
 
-    def _descend(self, learning_rate: float) -> None:
+    def _optimiser_step(self, learning_rate: float) -> None:
         for group in self._optimiser.param_groups:
             group["lr"] = learning_rate
         self.scaler.unscale_(self._optimiser)

@@ -23,7 +23,7 @@ def fault_of(loss: float, coverage: float) -> str:
 
 
 @dataclass
-class Keeper:
+class BestCheckpoint:
     keep: str
     step: int | None = None
     """When the kept weights were taken; None while there have been no good ones."""
@@ -32,7 +32,7 @@ class Keeper:
     """Of the latest validation."""
     weights: dict[str, Tensor] = field(default_factory=dict)
 
-    def consider(self, network: nn.Module, step: int, loss: float, coverage: float) -> None:
+    def update(self, network: nn.Module, step: int, loss: float, coverage: float) -> None:
         self.fault = fault_of(loss, coverage)
         if not self.fault and (self.keep == "last" or loss < self.loss):
             self.step, self.loss = step, loss
