@@ -65,7 +65,7 @@ def car(textures: Textures) -> Shape:
     top = Sprite(_panel(textures, paint)) if chance.happens(0.8) else _glazed(textures, paint, glass, 1, slice(6, 18))
     roof = waist + chance.uniform(0.45, 0.85)
     upper = block(cabin, width * 0.92, (waist, roof), side=side, end=end, top=top, taper=taper)
-    return Shape(_chassis(textures, paint, length, width, waist) + upper)
+    return Shape(_chassis(textures, paint, length, width, waist) + upper, is_body=True)
 
 
 def lorry(textures: Textures) -> Shape:
@@ -82,7 +82,7 @@ def lorry(textures: Textures) -> Shape:
         front, paint = front - 2.1, chance.colour(saturation=0.2)
     side = _glazed(textures, paint, chance.pick((glass, paint)), int(chance.integers(1, 8)), slice(3, 14))
     top = _glazed(textures, paint, paint * chance.uniform(0.6, 1.2), int(chance.integers(1, 4)), slice(6, 18))
-    return Shape(parts + block((-length / 2, front), width, (1.1, height), side=side, end=side, top=top))
+    return Shape(parts + block((-length / 2, front), width, (1.1, height), side=side, end=side, top=top), is_body=True)
 
 
 def _person(textures: Textures, *, lift: float, lean: float, stride: float) -> list[Card | Stick]:
@@ -118,7 +118,7 @@ def _person(textures: Textures, *, lift: float, lean: float, stride: float) -> l
 
 
 def walker(textures: Textures) -> Shape:
-    return Shape(_person(textures, lift=0, lean=0, stride=textures.chance.uniform(0.2, 0.42)))
+    return Shape(_person(textures, lift=0, lean=0, stride=textures.chance.uniform(0.2, 0.42)), is_body=True)
 
 
 def rider(textures: Textures) -> Shape:
@@ -128,7 +128,7 @@ def rider(textures: Textures) -> Shape:
     tyre = Sprite(np.full((24, 24, 3), 25, np.uint8), wheel)
     parts: list[Card | Stick] = [Card(upright(0.72, (0, 0.72), 0, (x, 0)), tyre, True) for x in (-0.55, 0.55)]
     parts.append(Stick(np.array([(-0.7, 0, 0.5), (0.6, 0, 0.75)]), chance.log_uniform(0.06, 0.5), paint))
-    return Shape(parts + _person(textures, lift=0.1, lean=chance.uniform(0, 0.7), stride=0.1))
+    return Shape(parts + _person(textures, lift=0.1, lean=chance.uniform(0, 0.7), stride=0.1), is_body=True)
 
 
 def oddity(textures: Textures) -> Shape:
@@ -139,14 +139,16 @@ def oddity(textures: Textures) -> Shape:
     picture = textures.patch(64, 64, contrast=chance.log_uniform(0.1, 2), colour=chance.colour())
     if chance.happens(0.4):
         plain = Sprite(picture)
-        return Shape(block((-length / 2, length / 2), width, (0, height), side=plain, end=plain, top=plain))
+        return Shape(
+            block((-length / 2, length / 2), width, (0, height), side=plain, end=plain, top=plain), is_body=True
+        )
     hide = Sprite(picture, ragged_disc(chance, 64, chance.uniform(0.01, 0.1)))
     corners = [
         upright(length, (0, height), 0),
         upright(width, (0, height), np.pi / 2),
         level(length, width, (0, 0, height / 2)),
     ]
-    return Shape([Card(each, hide, True) for each in corners])
+    return Shape([Card(each, hide, True) for each in corners], is_body=True)
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,14 @@ class Wobble:
 class CameraPath:
     """The camera starts out looking at the world's origin."""
 
-    def __init__(self, settings: FlightSettings, chance: Chance) -> None:
+    def __init__(
+        self, settings: FlightSettings, chance: Chance, *, heading: float | None = None, longest_focal: float = 4.5
+    ) -> None:
+        """`longest_focal` is in frame widths."""
         self.size = (settings.width, settings.height)
         self.manoeuvre = chance.unless_set(settings.manoeuvre, MANOEUVRES, (1.4, 6, 1.5, 1.3, 0.5, 2.5))
-        self.heading = chance.uniform(0, 2 * np.pi)
-        self._choose_distance(settings, chance)
+        self.heading = chance.uniform(0, 2 * np.pi) if heading is None else heading
+        self._choose_distance(settings, chance, longest_focal)
         self.leader: Callable[[float], np.ndarray] | None = None
         """Where the followed mover is at a time."""
         speed = min(chance.uniform(1, 18), self.range_m * chance.uniform(0.1, 0.45))
@@ -48,14 +51,14 @@ class CameraPath:
         self._drift = Wobble(chance, self.range_m * (0.012 if self.manoeuvre == "follow" else 0.001), (0.05, 0.3))
         self._roll = chance.normal(0, 0.02)
 
-    def _choose_distance(self, settings: FlightSettings, chance: Chance) -> None:
+    def _choose_distance(self, settings: FlightSettings, chance: Chance, longest_focal: float) -> None:
         pitch_deg = chance.pick(
             (90, chance.uniform(35, 90), chance.uniform(12, 40), chance.uniform(3, 12)), (1.3, 4, 4, 1)
         )
         self.pitch = np.radians(settings.pitch_deg or pitch_deg)
         scale = settings.pixels_per_metre or settings.width / chance.log_uniform(13, 330)
         wide = settings.lens == "wide"
-        self.focal_px = settings.width * (0.5 if wide else chance.log_uniform(0.55, chance.pick((1.2, 4.5))))
+        self.focal_px = settings.width * (0.5 if wide else chance.log_uniform(0.55, chance.pick((1.2, longest_focal))))
         self.altitude_m = settings.altitude_m or float(np.clip(self.focal_px / scale * np.sin(self.pitch), 1.6, 400))
         self.range_m = self.altitude_m / np.sin(self.pitch)
         if settings.pixels_per_metre and not wide:

@@ -10,15 +10,11 @@ from scipy.spatial.transform import Rotation
 from uav_mod.ground.camera import Camera
 from uav_mod.ground.pose import Pose
 from uav_mod.results import Box
-from uav_mod.simulation.camera_path import CameraPath
 from uav_mod.simulation.chance import Chance
-from uav_mod.simulation.lens import Lens
-from uav_mod.simulation.population import Population
 from uav_mod.simulation.renderer import Renderer
+from uav_mod.simulation.scenes import choose_scene, set_up
 from uav_mod.simulation.sensor import Sensor
-from uav_mod.simulation.settings import LOOKS, TERRAINS, FlightSettings
-from uav_mod.simulation.terrain import Terrain
-from uav_mod.simulation.textures import Textures
+from uav_mod.simulation.settings import LOOKS, FlightSettings
 from uav_mod.simulation.view import View
 
 _STANDING_MPS = 0.05
@@ -51,20 +47,19 @@ class SimulatedFrame:
     """uint16: the id of the object that moves at each pixel, else 0."""
     objects: tuple[TrueObject, ...]
     pose: Pose
+    standing: tuple[TrueObject, ...] = ()
+    """Movers in view that stand still for now. They are in neither `ids` nor `objects`."""
 
 
 class Flight:
     def __init__(self, settings: FlightSettings) -> None:
         self.settings, chance = settings, Chance(settings.seed)
         self.look = chance.unless_set(settings.look, LOOKS, (8, 1.2, 0.8))
-        landscape = chance.unless_set(settings.terrain, TERRAINS, (5, 4, 1))
-        self.path = CameraPath(settings, chance)
-        self._lens = Lens(settings.lens, self.path.view(0), chance)
-        textures = Textures(settings.textures, chance)
-        terrain = Terrain(textures, landscape, self.path.pixels_per_metre, settings.width)
-        things = Population(settings, textures, terrain, self.path, town=landscape == "town").things
-        self._routes = {thing.mover_id: thing.route for thing in things if thing.route}
-        self._renderer = Renderer(terrain, things, self.look, chance)
+        self.scene = choose_scene(settings)
+        self.path, self._lens, world = set_up(settings, self.scene, self.look, chance)
+        self.routes = {thing.mover_id: thing.route for thing in world.things if thing.route}
+        """By id: where each mover is at any time, seen or not."""
+        self._renderer = Renderer(world, self.look)
         self.camera = Camera(settings.width, settings.height, self.path.view(0).matrix, self._lens.distortion)
         """At the start: a zoom changes it."""
 
@@ -80,29 +75,34 @@ class Flight:
             view = self.path.view(time_s)
             canvas = self._renderer.render(self._lens.pinhole(view), time_s)
             image, ids = self._lens.bend(canvas.image, canvas.ids, view, time_s)
-            objects = tuple(self._take_stock(ids, view, time_s))
+            objects, standing = self._take_stock(ids, view, time_s)
             pose = Pose(view.position_m, Rotation.from_matrix(view.world_from_camera).as_quat())
             yield SimulatedFrame(
-                sensor.record(image, time_s, self._ground_flow(view, time_s)), time_s, ids, objects, pose
+                sensor.record(image, time_s, self._ground_flow(view, time_s)), time_s, ids, objects, pose, standing
             )
 
     def _ground_flow(self, view: View, time_s: float, step_s: float = 0.01) -> np.ndarray:
         centre = view.position_m + view.world_from_camera[:, 2] * self.path.range_m
         return (self.path.view(time_s + step_s).project(centre)[0] - view.project(centre)[0]) / step_s
 
-    def _take_stock(self, ids: np.ndarray, view: View, time_s: float) -> Iterator[TrueObject]:
-        """Lists the movers in `ids`, and erases from it those that stand still."""
+    def _take_stock(
+        self, ids: np.ndarray, view: View, time_s: float
+    ) -> tuple[tuple[TrueObject, ...], tuple[TrueObject, ...]]:
+        """The movers in `ids` that move and those that stand, which are erased from it."""
+        moving, standing = [], []
         for mover_id, region in enumerate(find_objects(ids), start=1):
             if region is None:
                 continue
-            x, y, vx, vy = self._routes[mover_id].state(time_s)[:4]
+            x, y, vx, vy = self.routes[mover_id].state(time_s)[:4]
             own, (rows, columns) = ids[region] == mover_id, region
-            if np.hypot(vx, vy) < _STANDING_MPS:
-                ids[region][own] = 0
-                continue
             position, velocity = np.array([x, y, 0]), np.array([vx, vy, 0])
             (here, next_), _ = view.project(np.array([position, position + 0.01 * velocity]))
             box = Box(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
-            yield TrueObject(
-                mover_id, box, position, velocity, float(np.linalg.norm(next_ - here) / 0.01), int(own.sum())
-            )
+            speed_px_s = float(np.linalg.norm(next_ - here) / 0.01)
+            mover = TrueObject(mover_id, box, position, velocity, speed_px_s, int(own.sum()))
+            if np.hypot(vx, vy) < _STANDING_MPS:
+                ids[region][own] = 0
+                standing.append(mover)
+            else:
+                moving.append(mover)
+        return tuple(moving), tuple(standing)

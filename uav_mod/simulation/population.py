@@ -1,15 +1,16 @@
-"""Fills the part of the world that the camera will see."""
+"""Fills the `simple` scene: movers, parked things and scenery, each at a spot of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from uav_mod.simulation import scenery
 from uav_mod.simulation.bodies import KINDS, Kind
 from uav_mod.simulation.camera_path import CameraPath
+from uav_mod.simulation.footprint import Footprint
+from uav_mod.simulation.patchwork import Patchwork
 from uav_mod.simulation.settings import FlightSettings
 from uav_mod.simulation.shapes import Shape
-from uav_mod.simulation.terrain import Terrain
 from uav_mod.simulation.textures import Textures
 from uav_mod.simulation.things import Route, Thing
 
@@ -18,7 +19,7 @@ _SMALLEST_MOVER_PX = 6
 
 class Population:
     def __init__(
-        self, settings: FlightSettings, textures: Textures, terrain: Terrain, path: CameraPath, town: bool
+        self, settings: FlightSettings, textures: Textures, terrain: Patchwork, path: CameraPath, town: bool
     ) -> None:
         self._settings, self._textures, self._terrain, self._path = settings, textures, terrain, path
         self._chance = chance = textures.chance
@@ -30,33 +31,10 @@ class Population:
         if path.manoeuvre == "follow" and movers:
             self._add_mover(np.zeros(2), 0.0, path.pixels_per_metre)
             path.leader = self.things[0].position
-        times = np.linspace(0, settings.seconds, 2 + int(2 * settings.seconds))
-        self._moments = [(float(time_s), path.view(time_s)) for time_s in times]
-        self._views = self._count_views()
-        # Movers leave a view by themselves, so a long flight needs more of them.
-        renewals = max(self._views, 1 + settings.seconds * 6 * path.pixels_per_metre / settings.width)
-        for spot in self._spots(movers * renewals / self._views):
+        self._footprint = footprint = Footprint(path, settings.seconds, chance)
+        for spot in footprint.spots(movers * footprint.renewals / footprint.views):
             self._add_mover(*spot)
         self._add_scenery(town)
-
-    def _count_views(self) -> float:
-        """How many frames it takes to cover the ground that the flight sees."""
-        aims = np.array([v.position_m + v.world_from_camera[:, 2] * self._path.range_m for _, v in self._moments])
-        return (
-            1
-            + np.linalg.norm(np.diff(aims, axis=0), axis=1).sum() * self._path.pixels_per_metre / self._settings.height
-        )
-
-    def _spots(self, per_view: float, margin: float = 0.05) -> Iterator[tuple[np.ndarray, float, float]]:
-        """Points on the ground, a time at which each is in view, and the scale there in pixels per metre."""
-        for _ in range(round(per_view * self._views)):
-            time_s, view = self._moments[self._chance.integers(len(self._moments))]
-            for _ in range(4):
-                ray = view.ray_from_pixel @ np.append(self._chance.uniform(-margin, 1 + margin, 2) * view.size, 1)
-                depth = view.position_m[2] / max(-ray[2], 1e-9)
-                if depth < 8 * self._path.range_m:
-                    yield (view.position_m + depth * ray)[:2], time_s, view.focal_px / depth
-                    break
 
     def _pick_kind(self, pixels_per_metre: float) -> Kind:
         wanted = self._settings.mover_kinds
@@ -99,6 +77,7 @@ class Population:
             turn_rate=turn_rate,
             stops=stops,
             seconds=self._settings.seconds,
+            stop_s=self._settings.stop_s,
         )
         self._place(Thing(kind.make(self._textures), position_m, heading, route, len(self.things) + 1), 0.7)
 
@@ -114,8 +93,8 @@ class Population:
         self, per_view: float, make: Callable[[], Shape], *, elbow_room: float, sway_m: float = 0, turns: bool = True
     ) -> None:
         terrain, chance = self._terrain, self._chance
-        shapes = [make() for _ in range(min(12, round(per_view * self._views) + 1))]
-        for position_m, _, pixels_per_metre in self._spots(per_view, margin=0.15):
+        shapes = [make() for _ in range(min(12, round(per_view * self._footprint.views) + 1))]
+        for position_m, _, pixels_per_metre in self._footprint.spots(per_view, margin=0.15):
             shape = chance.pick(shapes)
             clearance = terrain.road_width_m / 2 + shape.radius_m * elbow_room
             on_road = any(abs(terrain.road_offset_m(position_m, axis)) < clearance for axis in terrain.road_axes)
@@ -128,7 +107,7 @@ class Population:
 
     def _add_scenery(self, town: bool) -> None:
         chance, textures, path = self._chance, self._textures, self._path
-        for position_m, _, pixels_per_metre in self._spots(chance.log_uniform(2, 30) * self._room):
+        for position_m, _, pixels_per_metre in self._footprint.spots(chance.log_uniform(2, 30) * self._room):
             heading, kind = chance.uniform(0, 2 * np.pi), self._pick_kind(pixels_per_metre)
             if self._terrain.road_axes and chance.happens(0.7):
                 position_m, heading = self._onto_road(position_m, 0.5)

@@ -1,4 +1,4 @@
-"""What happens to the picture after the lens: blur, exposure, noise, sharpening, burnt-in text and compression."""
+"""What follows the lens: blur, colour, exposure, noise, sharpening, burnt-in text and compression."""
 
 from fractions import Fraction
 
@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 
 from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.overlay import Overlay
 from uav_mod.simulation.settings import FlightSettings
+from uav_mod.simulation.textures import to_bytes
 
 
 class Sensor:
@@ -15,10 +17,11 @@ class Sensor:
 
     def __init__(self, settings: FlightSettings, look: str, chance: Chance) -> None:
         self._chance, self._settings, clean = chance, settings, settings.lens == "clean"
-        self._blur_px = 0.4 if clean else chance.log_uniform(0.3, 1.3)
+        self._blur_px = 0.4 if clean else chance.log_uniform(0.3, chance.pick((0.7, 1.3)))
         self._shutter_s = 0 if clean else chance.log_uniform(0.001, 0.025 if look == "night" else 0.012)
         self._sharpening = 0 if clean else chance.uniform(0, 1.2) * chance.happens(0.5)
-        self._contrast = 1 if clean else chance.log_uniform(0.7, 1.5)
+        self._contrast = 1 if clean else chance.log_uniform(0.8, 1.25)
+        self._pivot = 0 if look == "night" else 60
         self._flicker = 0 if clean else chance.log_uniform(0.001, 0.02)
         self._step_s = chance.uniform(0, settings.seconds)
         self._step_gain = chance.log_uniform(0.7, 1.4) if not clean and chance.happens(0.1) else 1.0
@@ -31,12 +34,15 @@ class Sensor:
         stripes = 128 + chance.normal(0, chance.uniform(0, 1.5), (1, settings.width, 1)) * (look == "thermal")
         self._stripes = np.tile(np.rint(stripes).astype(np.uint8), (settings.height, 1, 3))
         self._black_hot = look == "thermal" and chance.happens(0.3)
-        self._overlay = _overlay(settings, chance) if settings.overlay else None
+        self._overlay = Overlay((settings.width, settings.height), chance) if settings.overlay else None
         self._codec = _Codec(settings, int(chance.uniform(17, 33))) if not clean and chance.happens(0.85) else None
+        self._grade = None if clean else _Grade(look, chance)
 
     def record(self, image: np.ndarray, time_s: float, ground_flow_px_s: np.ndarray) -> np.ndarray:
         """BGRA in, BGR out."""
         image = self._blurred(cv2.cvtColor(image, cv2.COLOR_BGRA2BGR), ground_flow_px_s * self._shutter_s)
+        if self._grade is not None:
+            image = self._grade(image)
         gain = (
             self._contrast
             * (1 + self._chance.normal(0, self._flicker))
@@ -44,14 +50,14 @@ class Sensor:
         )
         top, left = self._chance.integers(64, size=2)
         noise = self._noise[top : top + image.shape[0], left : left + image.shape[1]]
-        image = cv2.addWeighted(image, gain, noise, 1, 60 * (1 - self._contrast) - 128)
+        image = cv2.addWeighted(image, gain, noise, 1, self._pivot * (1 - self._contrast) - 128)
         image = cv2.addWeighted(image, 1, self._stripes, 1, -128)
         if self._sharpening:
             image = cv2.addWeighted(image, 1 + self._sharpening, cv2.blur(image, (3, 3)), -self._sharpening, 0)
         if self._black_hot:
             image = 255 - image
         if self._overlay is not None:
-            image = cv2.max(image, self._overlay)
+            self._overlay.draw(image, time_s)
         return image if self._codec is None else self._codec.round_trip(image)
 
     def _blurred(self, image: np.ndarray, smear_px: np.ndarray) -> np.ndarray:
@@ -59,20 +65,22 @@ class Sensor:
         return cv2.GaussianBlur(image, (0, 0), across, sigmaY=down)
 
 
-def _overlay(settings: FlightSettings, chance: Chance) -> np.ndarray:
-    size = np.array([settings.width, settings.height])
-    overlay, white = np.zeros((*size[::-1], 3), np.uint8), (int(chance.uniform(200, 256)),) * 3
-    for _ in range(chance.integers(3, 9)):
-        text = "".join(chance.choice(list("0123456789 .:ALTNESWHDGmv%"), chance.integers(2, 14)))
-        corner, scale = (
-            (chance.uniform(0.02, 0.95, 2) * size).astype(int).tolist(),
-            chance.uniform(0.4, 1.1) * size[0] / 960,
-        )
-        cv2.putText(
-            overlay, text, corner, int(chance.integers(3)), scale, white, int(chance.integers(1, 3)), cv2.LINE_AA
-        )
-    cv2.drawMarker(overlay, (size // 2).tolist(), white, cv2.MARKER_CROSS, settings.width // 25, 2)
-    return overlay
+class _Grade:
+    """A camera's colour: saturation, white balance, haze, and a tone curve that may crush or blow out."""
+
+    def __init__(self, look: str, chance: Chance) -> None:
+        saturation = chance.log_uniform(0.55, 1.45)
+        self._mix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.114, 0.587, 0.299]])
+        warmth, tint = chance.normal(0, (0.045, 0.015)) * (look != "thermal")
+        exposure = chance.log_uniform(0.8, 1.15) if chance.happens(0.8) else chance.log_uniform(0.55, 1.6)
+        levels = np.linspace(0, 1, 256)[:, None] * exposure * (1 - warmth, 1 + tint, 1 + warmth)
+        levels = np.minimum(levels, 1) ** chance.log_uniform(0.8, 1.25)
+        levels += chance.uniform(-0.15, 0.8) * (look != "night") * (levels**2 * (3 - 2 * levels) - levels)
+        haze = chance.uniform(0, 0.3) * (look == "day" and chance.happens(0.3))
+        self._curve = to_bytes(255 * (1 - haze) * levels + haze * np.array([215, 205, 195]) + 0.5)[None]
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return cv2.LUT(cv2.transform(image, self._mix), self._curve)
 
 
 class _Codec:

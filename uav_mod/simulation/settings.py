@@ -8,6 +8,20 @@ from uav_mod.config import check_fields, setting
 MANOEUVRES = ("hover", "forward", "orbit", "yaw", "zoom", "follow")
 LOOKS = ("day", "night", "thermal")
 TERRAINS = ("town", "country", "shore")
+SCENES = (
+    "simple",
+    "open",
+    "traffic",
+    "motorway",
+    "crowd",
+    "group",
+    "garden",
+    "roofs",
+    "avenue",
+    "roadside",
+    "harbour",
+    "river",
+)
 
 
 @dataclass(frozen=True)
@@ -17,22 +31,25 @@ class FlightSettings:
     height: int = setting(360, "Frame height in pixels.", limits=(64, 4096))
     fps: float = setting(30.0, "Frames per second.", limits=(1, 120))
     seconds: float = setting(2.0, "Length of the flight.", limits=(0.01, 600))
+    scene: str = setting("any", "What goes on, which also suggests how it is filmed.", choices=("any", *SCENES))
     manoeuvre: str = setting("any", "How the camera moves.", choices=("any", *MANOEUVRES))
     look: str = setting("any", "The light, or a thermal camera.", choices=("any", *LOOKS))
     terrain: str = setting("any", "What lies below.", choices=("any", *TERRAINS))
     altitude_m: float = setting(0.0, "Height above the ground; 0 for any.", limits=(0, 2000))
     pitch_deg: float = setting(0.0, "Degrees below the horizon, 90 being straight down; 0 for any.", limits=(0, 90))
     pixels_per_metre: float = setting(0.0, "Scale at the frame's centre; 0 for any.", limits=(0, 500))
-    movers: int = setting(-1, "About how many movers are in view; -1 for any.", limits=(-1, 200))
+    movers: int = setting(-1, "About how many movers are in view; -1 for any.", limits=(-1, 500))
     mover_kinds: str = setting("any", "What moves.", choices=("any", "vehicles", "walkers"))
     stopping_share: float = setting(0.2, "The share of movers that stop and start.", limits=(0, 1))
+    stop_s: float = setting(0.0, "How long each stop lasts; 0 for a few seconds.", limits=(0, 600))
+    bridges: int = setting(-1, "Bridges that hide the main road; -1 for any.", limits=(-1, 20))
     lens: str = setting(
         "any",
         "clean: a steady pinhole; wide: distortion, vibration, rolling shutter.",
         choices=("any", "clean", "wide"),
     )
-    overlay: bool = setting(False, "Burn text and a crosshair into the picture.")
-    textures: str = setting("", "A folder of photographs; empty makes textures up.")
+    overlay: bool = setting(False, "Burn changing text, logos and a crosshair into the picture.")
+    textures: str = setting("", "A folder of photographs, or of folders of them; empty makes textures up.")
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -41,6 +58,7 @@ class FlightSettings:
     def demo(cls, **changes: Any) -> "FlightSettings":
         """A steady flight by day over a town, with a handful of vehicles."""
         plain: dict[str, Any] = {
+            "scene": "simple",
             "manoeuvre": "forward",
             "look": "day",
             "terrain": "town",

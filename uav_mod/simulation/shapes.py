@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+_STRIDE_M = 1.4
+
 
 class Sprite:
     """A picture with transparency, kept at each size that it has been drawn at so that it does not alias."""
@@ -56,11 +58,14 @@ class Shape:
     """Parts in drawing order, in metres: x ahead, y to the left, z up from the ground."""
 
     parts: list[Card | Stick]
+    is_body: bool = False
+    """Of a kind that can move, and so worth drawing with care when it is small."""
     points: np.ndarray = field(init=False)
     """(parts, 4, 3); a stick's ends are repeated."""
     swing: np.ndarray = field(init=False)
     radius_m: float = field(init=False)
     height_m: float = field(init=False)
+    length_m: float = field(init=False)
 
     def __post_init__(self) -> None:
         self.points = np.array([p.corners if isinstance(p, Card) else p.ends[[0, 1, 1, 0]] for p in self.parts], float)
@@ -69,7 +74,10 @@ class Shape:
             if isinstance(part, Stick) and part.swing is not None:
                 swing[:] = part.swing[[0, 1, 1, 0]]
         self.radius_m = float(np.hypot(self.points[..., 0], self.points[..., 1]).max()) + 0.2
-        self.height_m = float(self.points[..., 2].max())
+        self.height_m, self.length_m = float(self.points[..., 2].max()), float(np.ptp(self.points[..., 0]))
+
+    def posed(self, travelled_m: float, phase: float) -> np.ndarray:
+        return self.points + self.swing * np.sin(2 * np.pi * travelled_m / _STRIDE_M + phase)
 
 
 def block(

@@ -1,5 +1,6 @@
 """Patches of photographs, or of made-up patterns where there are none."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from uav_mod.simulation.chance import Chance
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 _MOST_PHOTOS = 64
+"""From one folder."""
+_MOST_PHOTOS_IN_ALL = 192
 _PHOTO_SIDE_PX = 2400
 
 
@@ -45,16 +48,42 @@ def _earth_colours(chance: Chance) -> list[np.ndarray]:
     return [np.array(tint) * chance.uniform(70, 150) for tint in ((0.55, 1.0, 0.7), (0.75, 0.95, 1.05))]
 
 
+@dataclass(frozen=True)
+class _Library:
+    surfaces: list[np.ndarray]
+    towns: list[np.ndarray]
+    thermal: list[np.ndarray]
+
+
+def _photo_paths(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in _PHOTO_SUFFIXES)[:_MOST_PHOTOS]
+
+
+def _is_grey(photo: np.ndarray) -> bool:
+    return bool(np.ptp(photo[::8, ::8], axis=2).mean() < 1)
+
+
 @lru_cache(maxsize=2)
-def _photos(folder: str) -> list[np.ndarray]:
+def _library(folder: str) -> _Library:
     if not folder:
-        return [_made_up_photo(Chance(number)) for number in range(8)]
-    if not Path(folder).is_dir():
+        return _Library([_made_up_photo(Chance(number)) for number in range(8)], [], [])
+    root = Path(folder)
+    if not root.is_dir():
         raise InputError(f"{folder}: no such folder of textures")
-    paths = sorted(path for path in Path(folder).iterdir() if path.suffix.lower() in _PHOTO_SUFFIXES)
+    folders = [root, *sorted(path for path in root.iterdir() if path.is_dir() and not path.name.startswith("."))]
+    paths = [path for each in folders for path in _photo_paths(each)][:_MOST_PHOTOS_IN_ALL]
     if not paths:
         raise InputError(f"{folder}: holds no photographs")
-    return [_read_photo(path) for path in paths[:_MOST_PHOTOS]]
+    surfaces, towns, thermal = [], [], []
+    for path in paths:
+        photo = _read_photo(path)
+        if _is_grey(photo):
+            thermal.append(photo)
+        elif path.parent.name == "towns":
+            towns.append(photo)
+        else:
+            surfaces.append(photo)
+    return _Library(surfaces or towns or thermal, towns, thermal)
 
 
 def _read_photo(path: Path) -> np.ndarray:
@@ -67,7 +96,33 @@ def _read_photo(path: Path) -> np.ndarray:
 
 class Textures:
     def __init__(self, folder: str, chance: Chance) -> None:
-        self._photos, self.chance = _photos(folder), chance
+        library, self.chance = _library(folder), chance
+        self._photos, self.towns, self.thermal = library.surfaces, library.towns, library.thermal
+
+    def grain(self, contrast: float, side: int = 64) -> np.ndarray:
+        """A grey BGRA pattern about 128, to multiply by."""
+        grey = cv2.extractChannel(self.patch(side, side, contrast=contrast, colour=np.full(3, 128)), 1)
+        return cv2.merge([grey, grey, grey, np.full_like(grey, 128)])
+
+    def mosaic(self, photos: list[np.ndarray], side: int, zoom: float) -> np.ndarray:
+        """A square filled with rows of whole photographs, each enlarged by `zoom`."""
+        picture, top = np.empty((side, side, 3), np.uint8), 0
+        while top < side:
+            left, bottom = 0, side
+            while left < side:
+                photo = self.chance.pick(photos)
+                rows, columns = np.minimum(photo.shape[:2], np.ceil(np.array([side - top, side - left]) / zoom)).astype(
+                    int
+                )
+                y, x = self.chance.integers(np.array(photo.shape[:2]) - (rows, columns) + 1)
+                size = (max(1, round(columns * zoom)), max(1, round(rows * zoom)))
+                method = cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_LINEAR
+                piece = cv2.resize(photo[y : y + rows, x : x + columns], size, interpolation=method)
+                piece = cv2.flip(piece, int(self.chance.integers(-1, 2)))[: side - top, : side - left]
+                picture[top : top + piece.shape[0], left : left + piece.shape[1]] = piece
+                left, bottom = left + piece.shape[1], min(bottom, top + piece.shape[0])
+            top = bottom
+        return picture
 
     def patch(self, width: int, height: int, *, contrast: float = 1.0, colour: np.ndarray | None = None) -> np.ndarray:
         """BGR. With `colour`, that is its mean."""

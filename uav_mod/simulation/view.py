@@ -24,9 +24,11 @@ class View:
 
     def project(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(..., 3) -> pixels (..., 2) and depths (...)."""
-        local = (points_m - self.position_m) @ self.world_from_camera
-        depth = local[..., 2]
-        return local[..., :2] * (self.focal_px / np.maximum(depth, 1e-3))[..., None] + self.matrix[:2, 2], depth
+        # With the coordinates as rows, NumPy's inner loops are long.
+        local = self.world_from_camera.T @ (points_m - self.position_m).reshape(-1, 3).T
+        pixels = local[:2] * (self.focal_px / np.maximum(local[2], 1e-3)) + self.matrix[:2, 2:]
+        shape = points_m.shape[:-1]
+        return np.ascontiguousarray(pixels.T).reshape(*shape, 2), local[2].reshape(shape)
 
     def plane_from_pixel(self, height_m: float = 0.0) -> np.ndarray:
         """The homography to x and y on a level plane."""

@@ -1,0 +1,71 @@
+"""The sun and the sky: how faces are shaded, and where shadows fall."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.mesh import Mesh
+
+_SKY = np.array([255, 235, 215])
+_HEADINGS_PER_RADIAN = 40
+
+
+@dataclass(eq=False)
+class Daylight:
+    shadow_per_height: np.ndarray
+    """(3,): a point's shadow lies this far from it for each metre of its height."""
+    shadow_depth: np.ndarray
+    """BGR: the share of the light that a shadow takes away."""
+    blur_px: float
+    thermal: bool = False
+    _shaded: dict[tuple[Mesh, int], list[list[float]]] = field(default_factory=dict)
+
+    @classmethod
+    def white(cls, chance: Chance, look: str) -> "Daylight":
+        azimuth, length = chance.uniform(0, 2 * np.pi), chance.log_uniform(0.25, 2.2)
+        depth = int(chance.uniform(50, 200)) * (look == "day" and chance.happens(0.75))
+        return cls(_slant(azimuth, length), np.full(3, depth / 255), chance.log_uniform(0.5, 2))
+
+    @classmethod
+    def natural(cls, chance: Chance, look: str, sunny_share: float) -> "Daylight":
+        """Hard, bluish shadows, or under cloud a soft darkening close to each thing."""
+        azimuth, thermal = chance.uniform(0, 2 * np.pi), look == "thermal"
+        if look == "day" and chance.happens(sunny_share):
+            depth = chance.uniform(0.45, 0.9) * (1 - chance.uniform(0, 0.25) * np.array([1, 0.35, 0]))
+            return cls(_slant(azimuth, chance.log_uniform(0.4, 2.8)), depth, chance.log_uniform(0.35, 0.9))
+        depth = np.full(3, chance.uniform(0.15, 0.55) * chance.happens(0.6 if look == "day" else 0.2))
+        return cls(_slant(azimuth, chance.uniform(0.05, 0.35)), depth, chance.uniform(1.2, 2.5), thermal)
+
+    def on_ground(self, points_m: np.ndarray) -> np.ndarray:
+        return points_m + points_m[..., 2:] * self.shadow_per_height
+
+    def light(self, shadow: np.ndarray) -> np.ndarray:
+        """BGRA, 255 in full light."""
+        soft = cv2.GaussianBlur(shadow, (5, 5) if self.blur_px < 2 else (9, 9), self.blur_px)
+        channels = [cv2.convertScaleAbs(soft, alpha=-depth, beta=255) for depth in (*self.shadow_depth, 0)]
+        return cv2.merge(channels)
+
+    def colours(self, mesh: Mesh, heading: float) -> Sequence[Sequence[float]]:
+        """BGRA for each face."""
+        key = (mesh, round(heading * _HEADINGS_PER_RADIAN))
+        if key not in self._shaded:
+            shaded = self._shade(mesh, key[1] / _HEADINGS_PER_RADIAN)
+            self._shaded[key] = np.column_stack([shaded, np.full(len(shaded), 255)]).tolist()
+        return self._shaded[key]
+
+    def _shade(self, mesh: Mesh, heading: float) -> np.ndarray:
+        upness = mesh.normals[:, 2:]
+        if self.thermal:
+            return np.repeat(0.35 * mesh.colours.mean(1, keepdims=True) + 70 + mesh.warmth - 25 * upness, 3, axis=1)
+        (x, y, z), cos, sin = -self.shadow_per_height, np.cos(heading), np.sin(heading)
+        to_sun = np.array([x * cos + y * sin, y * cos - x * sin, z]) / np.hypot(np.hypot(x, y), z)
+        sunlit, direct = np.maximum(mesh.normals @ to_sun, 0)[:, None], 0.8 * self.shadow_depth
+        light = (1 - direct) * (0.8 + 0.2 * upness) + direct * sunlit / max(to_sun[2], 0.7)
+        return mesh.colours * light + mesh.gloss * _SKY * (0.5 * np.maximum(upness, 0.15) + 1.5 * sunlit**12)
+
+
+def _slant(azimuth: float, length: float) -> np.ndarray:
+    return np.array([length * np.cos(azimuth), length * np.sin(azimuth), -1])
