@@ -8,7 +8,7 @@ from uav_mod import boxes
 from uav_mod.config import Settings
 from uav_mod.tracking.matching import match, predecessor
 from uav_mod.tracking.tracks import TRACK, centre_variance, correct, extent, predict
-from uav_mod.types import Arrival, CameraMotion, Detections, Tracks, TrackState
+from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Tracks, TrackState
 
 _FIRST_DOUBT = -2.5
 """The belief in something never seen before."""
@@ -25,7 +25,7 @@ _UNKNOWN_SPEED_SIZES = 4.0
 
 
 class Tracker:
-    def __init__(self, *, first_id: int = 1, trusting: bool = False) -> None:
+    def __init__(self, *, first_id: int = 1, trusting: bool = False, weights: str = "") -> None:
         """A `trusting` tracker takes each detection's logit as it is."""
         self.tracks = np.zeros(0, TRACK)
         self.next_id, self._trusting, self._now_s = first_id, trusting, 0.0
@@ -39,7 +39,15 @@ class Tracker:
         tracks, step_s = self._moved(motion, settings), motion.time_s - self._now_s
         return _as_tracks(tracks[motion.time_s - tracks["seen_s"] < max(_CLUTTER_LIFE_S, 1.5 * step_s)], motion.time_s)
 
-    def update(self, detections: Detections | None, motion: CameraMotion, settings: Settings) -> Tracks:
+    def update(
+        self,
+        detections: Detections | None,
+        motion: CameraMotion,
+        settings: Settings,
+        image: np.ndarray | None = None,
+        clip: Clip | None = None,
+        ignored: np.ndarray | None = None,
+    ) -> Tracks:
         """Takes a frame's detections, or None if it could not be examined."""
         self.tracks = self._moved(motion, settings)
         self._step_s, self._now_s = motion.time_s - self._now_s, motion.time_s
