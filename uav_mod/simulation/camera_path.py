@@ -65,6 +65,10 @@ class CameraPath:
             self.focal_px = settings.pixels_per_metre * self.range_m
         self.pixels_per_metre = self.focal_px / self.range_m
 
+    def lock_on(self, leader: Callable[[float], np.ndarray]) -> None:
+        """Follows it without slowly turning away."""
+        self.leader, self._yaw = leader, 0.0
+
     def view(self, time_s: float) -> View:
         target = self._velocity * time_s if self.leader is None else np.append(self.leader(time_s), 0)
         bearing = self.heading + self._orbit * time_s

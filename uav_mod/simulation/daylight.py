@@ -34,7 +34,7 @@ class Daylight:
         """Hard, bluish shadows, or under cloud a soft darkening close to each thing."""
         azimuth, thermal = chance.uniform(0, 2 * np.pi), look == "thermal"
         if look == "day" and chance.happens(sunny_share):
-            depth = chance.uniform(0.45, 0.9) * (1 - chance.uniform(0, 0.25) * np.array([1, 0.35, 0]))
+            depth = chance.uniform(0.42, 0.84) * (1 - chance.uniform(0, 0.25) * np.array([1, 0.35, 0]))
             return cls(_slant(azimuth, chance.log_uniform(0.4, 2.8)), depth, chance.log_uniform(0.35, 0.9))
         depth = np.full(3, chance.uniform(0.15, 0.55) * chance.happens(0.6 if look == "day" else 0.2))
         return cls(_slant(azimuth, chance.uniform(0.05, 0.35)), depth, chance.uniform(1.2, 2.5), thermal)

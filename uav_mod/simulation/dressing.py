@@ -84,7 +84,7 @@ class Dresser:
         stage, chance, road = self._stage, self._chance, self._stage.site.roads[0]
         bridges = stage.settings.bridges
         if bridges < 0:
-            bridges = int(stage.path.altitude_m > 15 and chance.happens(0.15))
+            bridges = int(stage.path.altitude_m > 30 and chance.happens(0.15))
         spans: list = [
             props.deck(self._textures, 2 * road.half_m + 14, chance.uniform(4, 14), _BRIDGE_Z_M) for _ in range(bridges)
         ]

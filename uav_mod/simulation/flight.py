@@ -75,6 +75,8 @@ class Flight:
             view = self.path.view(time_s)
             canvas = self._renderer.render(self._lens.pinhole(view), time_s)
             image, ids = self._lens.bend(canvas.image, canvas.ids, view, time_s)
+            if sensor.overlay is not None:
+                sensor.overlay.hide(ids)
             objects, standing = self._take_stock(ids, view, time_s)
             pose = Pose(view.position_m, Rotation.from_matrix(view.world_from_camera).as_quat())
             yield SimulatedFrame(

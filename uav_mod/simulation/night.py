@@ -46,9 +46,9 @@ class Night:
     def __init__(self, chance: Chance, period_m: float) -> None:
         self._lamplight = Carpet(_lamplight(chance), period_m)
         self._beams = [
-            Card(level(1, 1, (0, 0, 0)), _beam(tint), shade=chance.log_uniform(0.08, 1)) for tint in _BEAM_TINTS
+            Card(level(1, 1, (0, 0, 0)), _beam(tint), shade=chance.log_uniform(0.15, 1.4)) for tint in _BEAM_TINTS
         ]
-        self._reach_m, self._brightness = chance.uniform(6, 18), chance.uniform(0.4, 1.5)
+        self._reach_m, self._brightness = chance.uniform(6, 18), chance.uniform(0.7, 2.2)
 
     def darken(self, canvas: Canvas, things: list[Thing], view: View, time_s: float) -> None:
         light, lamps = self._street_light(view), np.zeros_like(canvas.image)

@@ -44,6 +44,11 @@ class Overlay:
     def _anywhere(self, chance: Chance) -> list[int]:
         return (chance.uniform(0.02, 0.95, 2) * self._size).astype(int).tolist()
 
+    def hide(self, ids: np.ndarray) -> None:
+        """Erases what the logos cover."""
+        for centre, radius, _ in self._logos:
+            cv2.circle(ids, centre, radius, (0,), -1)
+
     def draw(self, image: np.ndarray, time_s: float) -> None:
         strokes = [((0, 0, 0), self._thickness + 2)] * self._outlined + [(self._colour, self._thickness)]
         for readout in self._readouts:

@@ -20,6 +20,8 @@ __all__ = ["Renderer", "World", "draw_thing"]
 _Posed = list[tuple[Thing, np.ndarray]]
 """Things and their points in the world."""
 _SMALLEST_PX = 1.0
+_BODY_SHADE = 0.7
+"""A body in shade still reflects the sky, so it darkens less than the ground."""
 
 
 @dataclass(eq=False)
@@ -93,7 +95,7 @@ class Renderer:
                 draw_shadow(shadow, thing.shape, daylight.on_ground(points_m), view)
         if meshes:
             # Trees and houses shade what passes them; meshes do not shade themselves.
-            canvas.light = daylight.light(shadow)
+            canvas.light = daylight.light(cv2.convertScaleAbs(shadow, alpha=_BODY_SHADE))
         if (drone := self._world.drone) is not None:
             meshes.append((drone, drone.points + view.position_m))
         for mesh, points_m in meshes:

@@ -80,17 +80,17 @@ def _add_group(stage: Stage, kind: str, route: Route, time_s: float, count: int)
 def add_roamers(stage: Stage, shares: dict[str, float], count: int, largest_group: int = 1) -> None:
     """About `count` movers in view, of the kinds in `shares`. The first is at the frame's centre or followed."""
     chance, path = stage.chance, stage.path
-    left = float(count)
+    added = 0
     if count and not stage.things:
         kind = _pick_kind(stage, shares, path.pixels_per_metre)
         near_centre_m = chance.normal(0, 0.15, 2) * stage.settings.height / path.pixels_per_metre
         route = _route(stage, kind, near_centre_m, 0.0)
         if path.manoeuvre == "follow":
             stage.follow(route)
-        left -= _add_group(stage, kind, route, 0.0, min(count, int(chance.integers(largest_group)) + 1))
+        added = _add_group(stage, kind, route, 0.0, min(count, int(chance.integers(largest_group)) + 1))
     footprint = stage.footprint
-    left *= footprint.renewals
-    for position_m, time_s, pixels_per_metre in footprint.spots(3 * left / footprint.views):
+    left = count * footprint.renewals - added
+    for position_m, time_s, pixels_per_metre in footprint.spots(3 * max(left, 0) / footprint.views):
         if left < 0.5:
             break
         kind = _pick_kind(stage, shares, pixels_per_metre)

@@ -69,7 +69,7 @@ _STAGED = {
         town_share=0,
     ),
     "roadside": _Scene(
-        scripts.roadside, 0.6, "town", (3.5, 12), (28, 90), (3, 1, 0, 3, 0.3, 2), close=True, paved_share=0.7
+        scripts.roadside, 0.6, "town", (3.5, 12), (30, 110), (3, 1, 0, 3, 0.3, 2), close=True, paved_share=0.7
     ),
     "harbour": _Scene(scripts.harbour, 0.45, "shore", (20, 95), (4, 28), only="vehicles", paved_share=0.7),
     "river": _Scene(scripts.river, 0.3, "shore", (20, 95), (5, 25), _FLYING, paved_share=0, town_share=0),
@@ -109,14 +109,15 @@ def _film(settings: FlightSettings, name: str, chance: Chance) -> CameraPath:
     scene = _STAGED[name]
     scale = chance.log_uniform(*scene.pixels_per_metre) * (settings.width / _REFERENCE_WIDTH_PX if scene.close else 1)
     if name == "crowd" and settings.mover_kinds == "walkers":
-        scale = chance.log_uniform(5, 14)
+        scale = chance.log_uniform(5.5, 15)
     filmed = replace(
         settings,
         manoeuvre=chance.unless_set(settings.manoeuvre, MANOEUVRES, scene.manoeuvres),
         pitch_deg=settings.pitch_deg or min(90.0, chance.uniform(*scene.pitches_deg)),
         pixels_per_metre=settings.pixels_per_metre or (0.0 if settings.altitude_m else scale),
     )
-    heading = chance.normal(0, 0.07) if name == "avenue" else None
+    along_road, across_road = chance.normal(0, 0.07), chance.pick((-1, 1)) * chance.normal(np.pi / 2, 0.7)
+    heading = {"avenue": along_road, "roadside": across_road}.get(name)
     return CameraPath(filmed, chance, heading=heading, longest_focal=1.0 if scene.close else 3.0)
 
 

@@ -78,7 +78,7 @@ def traffic(stage: Stage) -> None:
     _lay_roads(stage, (1, 2, 2, 3), side_roads=chance.pick((0, 1, 1, 2)), parallels=chance.pick((0, 1)))
     on_foot = stage.settings.mover_kinds == "any" and stage.path.pixels_per_metre > 5
     others = round(count * chance.uniform(0.05, 0.35))
-    add_traffic(stage, Flow((1.5, 16), (0.7, 16), red_light_share=0.65), count - others)
+    add_traffic(stage, Flow((1.2, 18), (0.7, 16), red_light_share=0.65), count - others)
     add_roamers(stage, _PEOPLE | {"car": 1} if on_foot else {"car": 1}, others if on_foot else others // 3, 2)
     park(stage)
     add_idlers(stage, _ANYTHING, chance.log_uniform(2, 14), 6)
@@ -93,7 +93,7 @@ def motorway(stage: Stage) -> None:
 
 
 def crowd(stage: Stage) -> None:
-    kinds, count = stage.settings.mover_kinds, _count(stage, 110, 260)
+    kinds, count = stage.settings.mover_kinds, _count(stage, 130, 300)
     if kinds == "walkers" or (kinds == "any" and stage.path.pixels_per_metre > 5.5):
         add_roamers(stage, {"walker": 8, "rider": 1}, count, stage.chance.pick((2, 5, 12)))
         add_idlers(stage, _PEOPLE, stage.chance.uniform(5, 35))
@@ -144,7 +144,7 @@ def roofs(stage: Stage) -> None:
 def avenue(stage: Stage) -> None:
     chance = stage.chance
     _lay_roads(stage, (1, 1, 2), side_roads=0, parking=0.3)
-    add_traffic(stage, Flow((4, 20), (8, 60)), _count(stage, 2, 10))
+    add_traffic(stage, Flow((4, 20), (8, 60), featured=True), _count(stage, 2, 10))
     park(stage)
     dresser = Dresser(stage)
     dresser.span_the_road()
@@ -160,7 +160,7 @@ def roadside(stage: Stage) -> None:
         add_roamers(stage, _PEOPLE, count, 2)
     else:
         _lay_roads(stage, (1, 1, 2), side_roads=0, parking=0.3)
-        add_traffic(stage, Flow((1.5, 10), (3, 20)), count)
+        add_traffic(stage, Flow((1.5, 10), (3, 20), featured=True), count)
         park(stage)
     add_idlers(stage, _ANYTHING, chance.uniform(0, 5))
     dresser = Dresser(stage)

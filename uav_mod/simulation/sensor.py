@@ -34,7 +34,7 @@ class Sensor:
         stripes = 128 + chance.normal(0, chance.uniform(0, 1.5), (1, settings.width, 1)) * (look == "thermal")
         self._stripes = np.tile(np.rint(stripes).astype(np.uint8), (settings.height, 1, 3))
         self._black_hot = look == "thermal" and chance.happens(0.3)
-        self._overlay = Overlay((settings.width, settings.height), chance) if settings.overlay else None
+        self.overlay = Overlay((settings.width, settings.height), chance) if settings.overlay else None
         self._codec = _Codec(settings, int(chance.uniform(17, 33))) if not clean and chance.happens(0.85) else None
         self._grade = None if clean else _Grade(look, chance)
 
@@ -56,8 +56,8 @@ class Sensor:
             image = cv2.addWeighted(image, 1 + self._sharpening, cv2.blur(image, (3, 3)), -self._sharpening, 0)
         if self._black_hot:
             image = 255 - image
-        if self._overlay is not None:
-            self._overlay.draw(image, time_s)
+        if self.overlay is not None:
+            self.overlay.draw(image, time_s)
         return image if self._codec is None else self._codec.round_trip(image)
 
     def _blurred(self, image: np.ndarray, smear_px: np.ndarray) -> np.ndarray:

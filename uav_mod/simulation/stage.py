@@ -50,7 +50,7 @@ class Stage:
     def follow(self, route: Route) -> None:
         """Locks the camera on a route, a little off centre. Call it before placing anything."""
         aside_m = self.chance.normal(0, 0.07, 2) * self.settings.height / self.path.pixels_per_metre
-        self.path.leader = route.alongside(aside_m).position
+        self.path.lock_on(route.alongside(aside_m).position)
         self._survey()
 
     def body(self, kind: str) -> Body:

@@ -20,6 +20,8 @@ class Flow:
     """The range of a lane's usual gap from bumper to bumper."""
     red_light_share: float = 0.0
     """How often the side roads wait at the main one."""
+    featured: bool = False
+    """One car starts near the frame's centre, even if the camera does not follow it."""
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,12 @@ def _platoons(
 
 
 def _lead(stage: Stage, flow: Flow) -> tuple[float, Route]:
-    """Puts the vehicle that the camera follows on the main road. Returns its lane's offset and its route."""
+    """Puts a car on the main road in front of the camera. Returns its lane's offset and its route."""
     road = stage.site.roads[0]
     across_m = -road.lane_offset_m(int(stage.chance.integers(road.lanes)))
     route = stage.route(road.point(0.0, across_m), 0.0, stage.chance.uniform(*flow.speeds_mps))
-    stage.follow(route)
+    if stage.path.manoeuvre == "follow":
+        stage.follow(route)
     stage.add_mover(stage.body("car"), route)
     return road.offset_m + across_m, route
 
@@ -91,7 +94,8 @@ def _lead(stage: Stage, flow: Flow) -> tuple[float, Route]:
 def add_traffic(stage: Stage, flow: Flow, count: int) -> None:
     """About `count` vehicles in view, as far as the lanes hold them."""
     chance, main = stage.chance, stage.site.roads[0]
-    led_lane_m, leader = _lead(stage, flow) if count and stage.path.manoeuvre == "follow" else (np.inf, None)
+    led = count and (flow.featured or stage.path.manoeuvre == "follow")
+    led_lane_m, leader = _lead(stage, flow) if led else (np.inf, None)
     red_light, platoons = chance.happens(flow.red_light_share), []
     for road, *span_m in _stretches(stage, flow.speeds_mps[1] * stage.settings.seconds) if count else ():
         for side in (-1, 1):
