@@ -27,7 +27,8 @@ class SideMessages:
         self.topics = choose_side_topics(topics, image_topic, wanted)
         types = {topics[name].message_type for name in self.topics}
         self.has_camera, self.has_poses = CAMERA_INFO in types, ODOMETRY in types
-        self._settings, self._rectified = settings, is_rectified(image_topic)
+        self.has_fix, self.rectified = False, is_rectified(image_topic)
+        self._settings, self._rectified = settings, self.rectified
 
     def start(self) -> None:
         """Before each pass over the bag."""
