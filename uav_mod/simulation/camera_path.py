@@ -8,6 +8,9 @@ from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.settings import MANOEUVRES, FlightSettings
 from uav_mod.simulation.view import View, looking
 
+_GLANCE_TIMES_S = (3, 4, 6, 7)
+"""When the camera starts to turn away, is away, starts back and is back."""
+
 
 class Wobble:
     """Smooth random motion of three values, each with a deviation of about `size`."""
@@ -65,6 +68,13 @@ class CameraPath:
             self.focal_px = settings.pixels_per_metre * self.range_m
         self.pixels_per_metre = self.focal_px / self.range_m
 
+    def _glance(self, time_s: float) -> np.ndarray:
+        """A pan by a whole field of view, and back."""
+        away = np.interp(time_s, _GLANCE_TIMES_S, (0, 1, 1, 0))
+        angle = (1 - np.cos(np.pi * away)) * np.arctan(self.size[0] / 2 / self.focal_px)
+        cos, sin = np.cos(angle), np.sin(angle)
+        return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+
     def lock_on(self, leader: Callable[[float], np.ndarray]) -> None:
         """Follows it without slowly turning away."""
         self.leader, self._yaw = leader, 0.0
@@ -79,4 +89,6 @@ class CameraPath:
         )
         turn, nod, roll = self._sway(time_s)
         rotation = looking(bearing + self._yaw * time_s + turn, self.pitch + nod, self._roll + roll / 2)
+        if self.manoeuvre == "glance":
+            rotation = rotation @ self._glance(time_s)
         return View(position, rotation, self.focal_px * np.exp(self._zoom * np.sin(time_s)), self.size)

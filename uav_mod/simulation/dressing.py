@@ -111,7 +111,7 @@ class Dresser:
                 reflects=True,
             )
             stage.things.append(pier)
-            post = chance.pick((props.street_lamp(chance), props.clutter(self._textures)))
+            post = chance.pick((props.mooring_post, props.street_lamp), (4, 1))(chance)
             feet = [(width / 2, along, 0) for along in np.linspace(-length / 2, length / 2, 4)]
             for foot_m in pier.to_world(np.array(feet), 0):
                 stage.stand(Thing(post, foot_m[:2], reflects=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-Colours = np.ndarray | Sequence[float]
+Colours = np.ndarray | Sequence[float] | Sequence[np.ndarray]
 """BGR: one colour, or anything that broadcasts to one for each face."""
 
 

@@ -18,7 +18,7 @@ def leaves(chance: Chance, side: int = 128) -> Sprite:
     light = np.linspace(0.3, 1.3, len(spots)) * chance.uniform(0.6, 1.4, len(spots))
     colours = np.column_stack([light[:, None] * green + 4, np.full(len(spots), 255)])
     radii = np.linspace(chance.uniform(3, 8), chance.uniform(1, 2.5), len(spots)) * side / 128
-    if chance.happens(0.35):
+    if chance.happens(0.5):
         colours[-chance.integers(5, 45) :, :3] = draw_colour(chance, FLOWERS)
     centres = ((chance.permutation(spots) + 0.5) * side).astype(int)
     for centre, radius, colour in zip(centres.tolist(), radii.tolist(), colours.tolist(), strict=True):
@@ -68,7 +68,7 @@ def street_lamp(chance: Chance) -> Mesh:
 def clutter(textures: Textures) -> Mesh:
     """A bollard, a cone, a bin, a rock, a parasol or a crate, with the size and the colours of a mover."""
     chance = textures.chance
-    colours = np.array([draw_colour(chance, PAINT, 0.25) for _ in range(2)])[[0, chance.integers(2), 0], None]
+    colours = np.array([draw_colour(chance, PAINT, 0.25) for _ in range(2)])[[0, int(chance.integers(2)), 0]][:, None]
     radius, height = chance.log_uniform(0.08, 0.6), chance.uniform(0.5, 1.9)
     post = ((0, 1), (0.7, chance.uniform(0.4, 1)), (1, chance.uniform(0.2, 1)), (1.05, 0))
     parasol = ((0, 0.04), (2, 0.04), (2, chance.uniform(0.7, 1.6)), (2.4, 0))
@@ -81,6 +81,12 @@ def clutter(textures: Textures) -> Mesh:
         end = chance.log_uniform(0.3, 2.5)
         part = box((-end, end), (-radius - 0.2, radius + 0.2), (0, height), colours[0])
     return Mesh([part], warmth=chance.uniform(-30, 140), grain=textures.grain(chance.log_uniform(0.2, 1.2)))
+
+
+def mooring_post(chance: Chance) -> Mesh:
+    height, radius = chance.uniform(1.5, 4.5), chance.uniform(0.1, 0.25)
+    rows = [(0, 0, 0, radius, radius), (0, 0, height, radius, radius), (0, 0, height + radius, 0, 0)]
+    return Mesh([column(rows, draw_colour(chance, METAL))])
 
 
 def railing(chance: Chance) -> Mesh:
@@ -121,7 +127,8 @@ def house(textures: Textures, tallest_m: float) -> Shape:
     parts = block((-length / 2, length / 2), width, (0, height), side=wall, end=wall, top=Sprite(roof))
     for x, y, rise in chance.uniform((-0.4, -0.4, 0), (0.4, 0.4, 1.5), (chance.integers(4), 3)):
         panel = Sprite(textures.patch(24, 24, contrast=0.5, colour=draw_colour(chance, PAINT)))
-        parts.append(Card(level(*chance.uniform(0.4, 2.5, 2), (x * length, y * width, height + rise)), panel))
+        long, wide = chance.uniform(0.4, 2.5, 2)
+        parts.append(Card(level(long, wide, (x * length, y * width, height + rise)), panel))
     rail, metal = level(length, width, (0, 0, height + 1)), draw_colour(chance, METAL).tolist()
     parts += [Stick(rail[[side, side - 1]], 0.08, metal) for side in range(chance.integers(5))]
     return Shape(parts)

@@ -174,7 +174,7 @@ def harbour(stage: Stage) -> None:
     stage.site.flood(stage.site.period_m * chance.uniform(0.15, 0.42), chance.pick((0, 0, 0.15)))
     add_roamers(stage, {"boat": 1}, _count(stage, 1, 4))
     dresser = Dresser(stage)
-    dresser.piers(chance.uniform(0, 5))
+    dresser.piers(chance.uniform(1, 7))
     add_idlers(stage, {"boat": 1}, chance.uniform(0, 6))
     dresser.buildings(chance.uniform(0, 10))
     dresser.trees(chance.uniform(0, 14))

@@ -32,7 +32,9 @@ class FlightSettings:
     fps: float = setting(30.0, "Frames per second.", limits=(1, 120))
     seconds: float = setting(2.0, "Length of the flight.", limits=(0.01, 600))
     scene: str = setting("any", "What goes on, which also suggests how it is filmed.", choices=("any", *SCENES))
-    manoeuvre: str = setting("any", "How the camera moves.", choices=("any", *MANOEUVRES))
+    manoeuvre: str = setting(
+        "any", "How the camera moves; glance looks away from 3 s to 7 s.", choices=("any", *MANOEUVRES, "glance")
+    )
     look: str = setting("any", "The light, or a thermal camera.", choices=("any", *LOOKS))
     terrain: str = setting("any", "What lies below.", choices=("any", *TERRAINS))
     altitude_m: float = setting(0.0, "Height above the ground; 0 for any.", limits=(0, 2000))

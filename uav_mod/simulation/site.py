@@ -50,7 +50,7 @@ class Site:
         self.period_m = max(self._side / pixels_per_metre * self._chance.uniform(0.85, 1.25), _SHORTEST_PERIOD_M)
         self.pixels_per_metre = self._side / self.period_m
         self._metres = (np.arange(self._side, dtype=np.float32) + 0.5) / self.pixels_per_metre - self.period_m / 2
-        self._picture = np.empty((self._side, self._side, 3), np.uint8)
+        self._picture: np.ndarray = np.empty((self._side, self._side, 3), np.uint8)
         self._water: np.ndarray | None = None
         self.roads: list[Road] = []
         self.is_photograph = False

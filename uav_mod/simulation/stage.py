@@ -96,9 +96,10 @@ class Stage:
         return True
 
     def stand(self, thing: Thing) -> None:
-        """Adds a thing that never moves, unless the camera would fly into it."""
-        near = np.hypot(*(self._camera_m[:, :2] - thing.position_m).T) < 1.5 * thing.shape.radius_m + 1.5
-        if not (near & (self._camera_m[:, 2] < thing.shape.height_m + 1.5)).any():
+        """Adds a thing that never moves, unless the camera would fly into it or see little else."""
+        berth_m = max(1.5 * thing.shape.radius_m + 1.5, min(6 * thing.shape.radius_m, 0.75 * self.path.range_m))
+        near = np.hypot(*(self._camera_m[:, :2] - thing.position_m).T) < berth_m
+        if not (near & (self._camera_m[:, 2] < thing.shape.height_m + 1.0)).any():
             self.things.append(thing)
 
     def scatter(

@@ -96,7 +96,8 @@ def add_traffic(stage: Stage, flow: Flow, count: int) -> None:
     chance, main = stage.chance, stage.site.roads[0]
     led = count and (flow.featured or stage.path.manoeuvre == "follow")
     led_lane_m, leader = _lead(stage, flow) if led else (np.inf, None)
-    red_light, platoons = chance.happens(flow.red_light_share), []
+    red_light = chance.happens(flow.red_light_share)
+    platoons: list[_Platoon] = []
     for road, *span_m in _stretches(stage, flow.speeds_mps[1] * stage.settings.seconds) if count else ():
         for side in (-1, 1):
             speed_mps, abreast = chance.log_uniform(*flow.speeds_mps), chance.happens(0.35)

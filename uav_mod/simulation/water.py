@@ -52,7 +52,7 @@ class Water:
         self._wakes = [_wake(chance) for _ in range(3)]
         self._swell = Carpet(to_bytes(128 + 40 * fractal_noise(chance, 64, coarsest=16)), 160 / pixels_per_metre)
         if foams:
-            rapids = to_bytes(chance.uniform(60, 130) + 60 * fractal_noise(chance, 128, roughness=0.8, coarsest=16))
+            rapids = to_bytes(chance.uniform(50, 115) + 60 * fractal_noise(chance, 128, roughness=0.8, coarsest=16))
             froth = to_bytes(128 + 45 * fractal_noise(chance, 128, roughness=0.85, coarsest=8))
             speed_mps = chance.uniform(8, 60) / pixels_per_metre
             self._foam = Carpet(rapids, self._period_m), Carpet(froth, 220 / pixels_per_metre), speed_mps
