@@ -109,7 +109,7 @@ def test_a_video_is_annotated_and_that_changes_no_detection(inputs, tmp_path):
     drawn, original = list(open_source(tmp_path / "annotated.mp4")), list(open_source(inputs / "video.mp4"))
     index, left, top = (round(float(rows[-1][name])) for name in ("frame", "left", "top"))
     change = cv2.absdiff(drawn[index - 1].colour(), original[index - 1].colour())
-    assert len(drawn) == COUNT and change[top : top + 4, left : left + 4].mean() > 3 * change.mean()
+    assert len(drawn) == COUNT and change[max(0, top - 3) : top + 3, left : left + 4].max() > 10 * change.mean()
 
 
 def test_earlier_results_stay_unless_asked_and_then_none_of_them_stays(inputs, tmp_path, capsys):

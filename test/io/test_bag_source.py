@@ -18,7 +18,7 @@ from uav_mod.ground.settings import PoseSettings
 from uav_mod.io.bag_topics import ATTITUDE, RANGE
 from uav_mod.io.bag_writer import BagWriter
 from uav_mod.io.flight_bag import START_NS, camera_info, odometry, write_flight_bag
-from uav_mod.io.frames import CutShortError
+from uav_mod.io.frames import CutShortError, Span
 from uav_mod.io.side_topics import SideTopics
 from uav_mod.io.sources import open_source
 
@@ -250,7 +250,8 @@ def test_a_closed_bag_needs_no_metadata_and_its_file_can_be_named(recordings, tm
     assert len(list(open_source(path))) == COUNT
     (path / "metadata.yaml").unlink()
     for given in (path, storage_file(path)):
-        assert len(frames := list(open_source(given))) == COUNT
+        frames = list(open_source(given))
+        assert len(frames) == COUNT
         assert_start_of_flight(frames)
 
 
@@ -276,3 +277,40 @@ def test_a_missing_part_of_a_bag_is_named(recordings, tmp_path, read_until_error
     (path / "metadata.yaml").write_text(yaml.safe_dump(metadata))
     frames, error = read_until_error(open_source(path))
     assert len(frames) == COUNT and "bag_1.mcap is missing" in str(error)
+
+
+@pytest.mark.parametrize("kind", STORAGES)
+def test_a_span_has_the_numbers_and_poses_of_a_whole_run(recordings, kind):
+    frames = list(open_source(recordings[kind], span=Span(2.5, 2.8)))
+    assert [frame.number for frame in frames] == [26, 27, 28]
+    assert [frame.pose.position_m[0] for frame in frames] == pytest.approx([25, 26, 27])
+    assert np.array_equal(frames[0].image, image(25)) and frames[0].camera
+
+
+STAMP_FAULTS = {
+    "frozen": lambda ms: (7, 0),
+    "frozen part way": lambda ms: divmod(min(ms, 5500) * MS, 10**9),
+    "whole seconds": lambda ms: (ms // 1000, 0),
+    "microseconds as nanoseconds": lambda ms: (ms // 1000, ms % 1000 * 1000),
+    "milliseconds as seconds": lambda ms: (ms, 0),
+    "too many nanoseconds": lambda ms: (1, 10**9 + ms),
+}
+
+
+@pytest.mark.parametrize("fault", STAMP_FAULTS)
+def test_faulty_stamps_give_way_to_the_times_of_recording(recorder, tmp_path, caplog, fault):
+    with recorder:
+        for index, ms in enumerate(range(5000, 7000, 50)):
+            message = recorder.builder.image(image(index), recorder.builder.header(0, "camera"))
+            message.header.stamp.sec, message.header.stamp.nanosec = STAMP_FAULTS[fault](ms)
+            recorder.write("/image", ms * MS, message)
+    assert [frame.stamp_s for frame in open_source(tmp_path / "bag")] == pytest.approx(np.arange(5, 7, 0.05), abs=1e-3)
+    assert caplog.text.count("the times of recording are used") == 1
+
+
+def test_a_bag_with_no_running_clock_is_untimed_until_a_rate_is_given(recorder, tmp_path):
+    with recorder:
+        for _ in range(5):
+            recorder.image("/image", 1000)
+    assert not open_source(tmp_path / "bag").timed
+    assert [frame.stamp_s for frame in open_source(tmp_path / "bag", fps=2)] == [1, 1.5, 2, 2.5, 3]

@@ -1,8 +1,11 @@
+from datetime import datetime, timezone
+
 import cv2
 import numpy as np
 import pytest
 
 from uav_mod.errors import InputError
+from uav_mod.io.frames import Span
 from uav_mod.io.sources import open_source
 
 
@@ -47,6 +50,56 @@ def test_stamps(tmp_path, names, fps, stamps_s):
     source = open_source(write_images(tmp_path, names), fps=fps)
     assert places(source) == list(range(len(names)))
     assert [frame.stamp_s for frame in source] == pytest.approx(stamps_s, abs=1e-6, rel=0)
+
+
+def at(index):
+    """Seconds and nanoseconds at 15 Hz."""
+    return divmod(1_700_000_000_409_658_000 + round(index * 1e9 / 15), 10**9)
+
+
+def date(index, form):
+    return datetime.fromtimestamp(at(index)[0] + at(index)[1] / 1e9, timezone.utc).strftime(form)
+
+
+NAMES = {
+    "prefix": lambda i: "image_raw_{}.{:09}".format(*at(i)),
+    "unpadded": lambda i: "image_raw_{}.{}".format(*at(i)),
+    "underscore": lambda i: "cam0_{}_{}_rgb".format(*at(i)),
+    "dash": lambda i: "{}-{:09}".format(*at(i)),
+    "words": lambda i: "{}s_{}ns".format(*at(i)),
+    "float": lambda i: f"left{round(at(i)[0] + at(i)[1] / 1e9, 4)}",
+    "counter and ms": lambda i: f"frame{i:04}_{at(i)[0]}{at(i)[1] // 10**6:03}",
+    "ns": lambda i: "img{}{:09}".format(*at(i)),
+    "since boot": lambda i: f"{at(i)[0] % 1000 + 7}{at(i)[1]:09}",
+    "simulated": lambda i: f"t{i / 15:.4f}",
+    "unit": lambda i: f"frame_{round(i * 1000 / 15)}ms",
+    "date": lambda i: date(i, "%Y-%m-%d_%H-%M-%S.%f"),
+    "compact date": lambda i: date(i, "IMG_%Y%m%dT%H%M%S_%f")[:-3],
+    "whole seconds and counter": lambda i: date(i, "DJI_%Y%m%d%H%M%S_") + f"{i:04}",
+}
+
+
+@pytest.mark.parametrize("form", NAMES)
+def test_times_in_names_however_they_are_written(tmp_path, form):
+    source = open_source(write_images(tmp_path, [f"{NAMES[form](index)}.png" for index in range(26)]))
+    assert source.timed and places(source) == list(range(26))
+    assert np.diff([frame.stamp_s for frame in source]) == pytest.approx(1 / 15, abs=0.001)
+
+
+@pytest.mark.parametrize("form", ["{}", "1700000000_{:03}", "20231114_221320_{:04}", "v1.2_{}0", "{}00", "run2.{:02}"])
+def test_a_counter_is_not_a_time(tmp_path, form):
+    assert not open_source(write_images(tmp_path, [form.format(index) + ".png" for index in range(1, 13)])).timed
+
+
+def test_seqinfo_gives_the_rate_and_the_folder(tmp_path):
+    write_images(tmp_path / "frames", ["1.png", "2.png", "3.png"])
+    (tmp_path / "seqinfo.ini").write_bytes(b"\xef\xbb\xbf[Sequence]\r\nimDir=frames\r\nframeRate = 12,5 ; Hz\r\n")
+    for given in (tmp_path, tmp_path / "frames"):
+        assert [frame.stamp_s for frame in open_source(given)] == pytest.approx([0, 0.08, 0.16])
+    assert [frame.number for frame in open_source(tmp_path, span=Span(0.08, 0.16))] == [2]
+    (tmp_path / "seqinfo.ini").write_text("frameRate=fast")
+    with pytest.raises(InputError, match=r"seqinfo\.ini: frameRate"):
+        open_source(tmp_path / "frames")
 
 
 def test_a_broken_image_is_dropped_and_keeps_its_number(tmp_path, caplog):

@@ -18,8 +18,8 @@ from uav_mod.io.messages import MessageBuilder
 from uav_mod.simulation import Flight, FlightSettings
 
 SYSTEM_PYTHON = ["/usr/bin/python3", "-I"]
-ENCODINGS = [name.upper() if "uc" in name else name for name in LAYOUTS]
-YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21"]
+ENCODINGS = [name.upper() if "uc" in name else name for name, layout in LAYOUTS.items() if layout.kind == "u"]
+YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21", "nv24"]
 NOT_IN_CV_BRIDGE = YUV[1:]
 
 
@@ -48,6 +48,8 @@ def stored_rows(bgr, encoding):
 
 
 def yuv_rows(y, u, v, encoding):
+    if encoding == "nv24":
+        return np.vstack([y, np.dstack([u, v]).reshape(2 * len(y), -1)]).round().astype(np.uint8)
     if encoding.startswith("nv"):
         chroma = np.dstack([u, v] if encoding == "nv12" else [v, u])[::2, ::2]
         return np.vstack([y, chroma.reshape(len(y) // 2, -1)]).round().astype(np.uint8)
@@ -59,7 +61,12 @@ def yuv_rows(y, u, v, encoding):
 def message(bgr, encoding, *, padding=0, big_endian=False):
     rows = stored_rows(bgr, encoding)
     rows = rows.astype(rows.dtype.newbyteorder(">" if big_endian else "<")).view(np.uint8)
-    rows = np.pad(rows, [(0, 0), (0, padding)], constant_values=255)
+    if encoding == "nv24":  # A row of colour is twice as long, and so is its padding.
+        luma, chroma = rows[: len(bgr)], rows[len(bgr) :].reshape(len(bgr), -1)
+        chroma = np.pad(chroma, [(0, 0), (0, 2 * padding)]).reshape(2 * len(bgr), -1)
+        rows = np.vstack([np.pad(luma, [(0, 0), (0, padding)]), chroma])
+    else:
+        rows = np.pad(rows, [(0, 0), (0, padding)], constant_values=255)
     size = {"height": bgr.shape[0], "width": bgr.shape[1], "step": rows.shape[1]}
     return SimpleNamespace(
         encoding=encoding, is_bigendian=int(big_endian), data=array.array("B", rows.tobytes()), **size
@@ -121,6 +128,27 @@ def test_each_family_of_encodings_gives_the_same_objects(flight, encoding):
         assert np.mean([any(np.allclose(one.box, other.box, atol=3) for other in others) for one in sure]) > 0.5
 
 
+@pytest.mark.parametrize(
+    ("encoding", "dtype", "gain", "offset"),
+    [("32FC1", "<f4", 0.04, 290), ("32FC1", ">f4", 0.1, -12), ("64FC1", "<f8", 1 / 255, 0), ("16SC1", "<i2", 9, -900)],
+)
+def test_temperatures_in_any_unit_keep_their_picture(make_scene, encoding, dtype, gain, offset):
+    grey = make_scene()[..., 0]
+    values = (grey.astype(float) * gain + offset).astype(dtype)
+    if "F" in encoding:
+        values[0, :2] = np.nan, np.inf
+    fields = {"width": 64, "height": 48, "step": values[0].nbytes, "is_bigendian": dtype[0] == ">"}
+    counts = decode_image(SimpleNamespace(encoding=encoding, data=values.tobytes(), **fields), grey=True)
+    assert counts.dtype == np.uint16 and np.corrcoef(counts[1:].ravel(), grey[1:].ravel())[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize("encoding", ["nv12", "nv24"])
+def test_a_step_that_counts_the_colour_planes_too(make_scene, encoding):
+    msg = message(make_scene(), encoding)
+    expected, msg.step = decode_image(msg), len(msg.data) // msg.height
+    assert np.array_equal(decode_image(msg), expected)
+
+
 def test_rows_of_642_pixels_in_1984_bytes(make_scene):
     bgr = make_scene(642, 40)
     assert np.array_equal(decode_image(message(bgr, "bgr8", padding=1984 - 3 * 642)), bgr)
@@ -177,7 +205,7 @@ def test_agrees_with_the_real_cv_bridge_which_also_reads_our_images(cv_bridge):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"encoding": "32FC1"}, "unknown encoding '32FC1'"),
+        ({"encoding": "32FC3"}, "unknown encoding '32FC3'"),
         ({"data": bytes(100)}, "short buffer: 100 bytes"),
         ({"step": 64}, "step is 64"),
         ({"width": 0}, "empty"),

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from uav_mod.errors import InputError
-from uav_mod.io.frames import CutShortError
+from uav_mod.io.frames import CutShortError, Span
 from uav_mod.io.sources import open_source
+from uav_mod.io.video_decoder import Decoder
 
 COUNT = 40
 FILES = {
@@ -58,9 +59,11 @@ def shows(frame, bgr):
 
 @pytest.mark.parametrize("name", [*FILES, "raw.h264"])
 def test_a_whole_video_gives_every_frame(tmp_path, images, name):
-    frames = list(open_source(write_video(tmp_path / name, images, **FILES.get(name, {}))))
+    source = open_source(write_video(tmp_path / name, images, **FILES.get(name, {})))
+    frames = list(source)
+    assert source.timed == (name != "flight.mjpeg")
     assert [frame.number for frame in frames] == list(range(1, COUNT + 1))
-    assert [frame.stamp_s for frame in frames] == pytest.approx(np.arange(COUNT) / 25)
+    assert [frame.stamp_s for frame in frames] == pytest.approx(np.arange(COUNT) / (25 if source.timed else 30))
     assert all(map(shows, frames, images))
     assert np.abs(frames[3].colour().astype(int) - images[3]).mean() < 4
 
@@ -72,7 +75,7 @@ def test_a_cut_video_gives_the_frames_before_the_cut_and_then_says_so(tmp_path, 
     frames, error = read_until_error(open_source(path))
     assert isinstance(error, CutShortError) and name in str(error)
     assert 10 < len(frames) < COUNT
-    assert all(shows(frame, images[round(frame.stamp_s * 25)]) for frame in frames)
+    assert all(shows(frame, images[frame.number - 1]) for frame in frames)
 
 
 def test_an_mp4_without_its_index_says_why_it_cannot_be_read(tmp_path, images):
@@ -132,6 +135,48 @@ def test_what_is_not_a_video_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):
         open_source(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["flight.ts", "flight.flv", "flight.avi"])
+def test_frames_that_a_stream_has_lost_keep_their_numbers(tmp_path, images, name):
+    kept = [index for index in range(COUNT) if index not in (14, 15, 30)]
+    stamps_ms = [40 * index for index in kept]
+    source = open_source(
+        write_video(tmp_path / name, [images[index] for index in kept], stamps_ms=stamps_ms, **FILES.get(name, {}))
+    )
+    frames = list(source)
+    assert [frame.number - 1 for frame in frames] == kept and source.dropped == 3
+    assert [frame.stamp_s * 1000 for frame in frames] == pytest.approx(stamps_ms)
+    assert all(shows(frame, images[frame.number - 1]) for frame in frames)
+
+
+def test_a_frame_that_cannot_be_decoded_keeps_its_number(tmp_path, images, read_until_error):
+    path = write_video(tmp_path / "flight.mov", images, codec="mjpeg", pixel_format="yuvj420p")
+    with av.open(str(path)) as container:
+        damaged = bytes(list(container.demux())[7])
+    path.write_bytes(path.read_bytes().replace(damaged, bytes(len(damaged))))
+    frames, error = read_until_error(open_source(path))
+    assert [frame.number for frame in frames] == [*range(1, 8), *range(9, COUNT + 1)]
+    assert isinstance(error, CutShortError)
+
+
+def test_stamps_that_are_times_of_arrival_are_spread_out(tmp_path, images):
+    stamps_ms = [index // 4 * 160 + index % 4 for index in range(COUNT)]
+    frames = list(open_source(write_video(tmp_path / "flight.mkv", images, stamps_ms=stamps_ms)))
+    assert [frame.stamp_s for frame in frames] == pytest.approx(np.arange(COUNT) / 25, abs=1e-6)
+
+
+@pytest.mark.parametrize("fps", [None, 25])
+@pytest.mark.parametrize("name", [*FILES, "raw.h264"])
+def test_a_span_has_the_frames_of_a_whole_run_and_decodes_few_others(tmp_path, images, monkeypatch, name, fps):
+    path, fps = write_video(tmp_path / name, images, **FILES.get(name, {})), 25 if "mjpeg" in name else fps
+    decoded, decode = [], Decoder._decode
+    monkeypatch.setattr(Decoder, "_decode", lambda self, packet: decoded.append(packet) or decode(self, packet))
+    frames = list(open_source(path, fps=fps, span=Span(1.4, 1.52)))
+    assert [frame.number for frame in frames] == [36, 37, 38]
+    assert [frame.stamp_s for frame in frames] == pytest.approx([1.4, 1.44, 1.48])
+    assert all(shows(frame, images[frame.number - 1]) for frame in frames)
+    assert len(decoded) < 32 or name == "raw.h264"
 
 
 def test_raw_mjpeg_made_by_others(shared):

@@ -16,7 +16,7 @@ def health():
 
 def fill(inbox, times_s, max_rate_hz=0.0):
     for time_s in times_s:
-        inbox.put(Arrival(SimpleNamespace(data=bytes(10)), time_s, time_s), max_rate_hz)
+        inbox.put(Arrival(SimpleNamespace(size_bytes=10), time_s, time_s), max_rate_hz)
 
 
 def drained(inbox):

@@ -6,9 +6,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from uav_mod.cli.options import add_detector_options, make_detector
-from uav_mod.errors import InputError
 from uav_mod.evaluation.flights import score_frames
 from uav_mod.io.drawing import draw_result
+from uav_mod.io.output_folder import output_file
 from uav_mod.io.video_writer import VideoWriter
 from uav_mod.simulation import Flight, FlightSettings
 
@@ -22,14 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.out.exists() and not args.overwrite:
-        raise InputError(f"{args.out} exists already: choose another --out, or add --overwrite")
     flight, detector = (
         Flight(FlightSettings.demo(seed=args.seed, width=960, height=540, seconds=args.seconds)),
         make_detector(args),
     )
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with VideoWriter(args.out, flight.settings.fps) as video:
+    with output_file(args.out, overwrite=args.overwrite) as path, VideoWriter(path, flight.settings.fps) as video:
         frames = tqdm(flight, unit="frame", disable=None, leave=False)
         counts = score_frames(detector, frames, lambda frame, result: video.write(draw_result(frame.image, result)))
     print(f"{args.out}: precision {counts.precision:.2f} and recall {counts.recall:.2f} against the simulator's boxes")

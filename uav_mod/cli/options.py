@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from uav_mod.config import PRESETS, Settings
 from uav_mod.detector import Detector
+from uav_mod.errors import SettingsError
 from uav_mod.ground.settings import PoseSettings
 from uav_mod.io.settings_file import read_settings
 from uav_mod.io.side_topics import SideTopics
@@ -51,8 +52,10 @@ def chosen_settings(args: argparse.Namespace, table: type[Table]) -> Table:
 def file_settings(args: argparse.Namespace) -> dict[str, Any]:
     """Read once. One file serves every command, so it may hold settings that this one has no use for."""
     if "file_settings" not in args:
-        path = getattr(args, "settings", None)
-        args.file_settings = read_settings(path, Settings, PoseSettings, SideTopics) if path else {}
+        path, node = getattr(args, "settings", None), getattr(args, "node", "")
+        if node and not path:
+            raise SettingsError("--node names a part of a parameter file, so it needs --settings")
+        args.file_settings = read_settings(path, Settings, PoseSettings, SideTopics, node=node) if path else {}
     return args.file_settings
 
 
@@ -65,6 +68,9 @@ def add_detector_options(parser: argparse.ArgumentParser, only: Collection[str] 
         metavar="FILE",
         help="YAML settings, or the node's parameter file. Options win over it.",
     )
+    parser.add_argument(
+        "--node", default="", metavar="NAME", help="The detector's name in that file, if it is unclear."
+    )
     add_setting_options(parser, Settings, "detector settings (the defaults shown are those of the fast preset)", only)
 
 
@@ -72,7 +78,13 @@ def detector_choice(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     """The preset, and the settings that differ from it."""
     from uav_mod.runtime.backends import default_preset
 
-    return args.preset or file_settings(args).get("preset") or default_preset(), given_settings(args, Settings)
+    preset = args.preset or file_settings(args).get("preset") or default_preset()
+    changes = given_settings(args, Settings)
+    for name in changes:
+        is_typed = getattr(args, name, None) is not None
+        if is_typed and name.startswith("raft_") and Settings.from_preset(preset, **changes).flow != "raft":
+            raise SettingsError(f"--{name.replace('_', '-')} has no effect without RAFT: add --preset accurate")
+    return preset, changes
 
 
 def detector_settings(args: argparse.Namespace) -> Settings:

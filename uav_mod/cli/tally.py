@@ -33,7 +33,13 @@ class Tally:
     def warn(self, source: Source) -> None:
         if source.dropped:
             log.warning("%d frames were dropped", source.dropped)
+        if source.skipped:
+            log.warning("%d frames were skipped to keep up with the stream", source.skipped)
+        if not source.timed:
+            log.warning("nothing states the frames' times, so stamps and speeds are left empty: give --fps")
         if self.statuses[Status.WARMING_UP] == self.frames:
             log.warning("the detector never finished warming up: the input is too short, or its frames too far apart")
+        if frozen := self.statuses[Status.FROZEN]:
+            log.warning("the picture was frozen in %d frames, so nothing was detected in them", frozen)
         if lost := self.statuses[Status.CAMERA_MOTION_LOST]:
             log.warning("the camera's motion was lost in %d frames, so nothing was detected in them", lost)

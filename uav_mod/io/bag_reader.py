@@ -71,10 +71,15 @@ class Bag:
     def records(self, topics: Collection[str], start_ns: int = 0) -> Iterator[Record]:
         """In the order recorded. Raises CutShortError after the last readable one, if the bag is damaged."""
         yield from self.readable_records(topics, start_ns)
+        self.check_whole()
+
+    def check_whole(self) -> None:
         if self._damage:
             raise CutShortError(f"{self.path} is cut short or damaged: {self._damage}")
 
-    def readable_records(self, topics: Collection[str], start_ns: int = 0, stop_ns: int = FOREVER_NS) -> Iterator[Record]:
+    def readable_records(
+        self, topics: Collection[str], start_ns: int = 0, stop_ns: int = FOREVER_NS
+    ) -> Iterator[Record]:
         for file in self._files:
             yield from file.records(topics, start_ns, stop_ns)
 

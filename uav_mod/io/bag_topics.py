@@ -6,6 +6,10 @@ from uav_mod.errors import InputError
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE, COMPRESSED_VIDEO, FFMPEG_PACKET)
+TRANSPORT_SUFFIXES = ("/compressed", "/ffmpeg", "/foxglove")
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 ODOMETRY = "nav_msgs/msg/Odometry"
 ATTITUDE = "geometry_msgs/msg/QuaternionStamped"
@@ -30,7 +34,7 @@ def choose_image_topic(topics: dict[str, Topic], wanted: str | None) -> str:
 
 
 def image_topics(topics: dict[str, Topic]) -> list[str]:
-    names = of_type(topics, IMAGE) + of_type(topics, COMPRESSED_IMAGE)
+    names = (name for name, topic in topics.items() if topic.message_type in IMAGE_TYPES)
     return sorted(name for name in names if not name.endswith("/compressedDepth"))
 
 
@@ -45,10 +49,15 @@ def named(wanted: str, names: list[str], kind: str) -> str:
     raise InputError(f"it has no {kind} topic {wanted}; those it has are: {', '.join(names) or 'none'}")
 
 
+def base_topic(topic: str) -> str:
+    """Without the name of its image transport."""
+    return topic.rpartition("/")[0] if topic.endswith(TRANSPORT_SUFFIXES) else topic
+
+
 def namespace(topic: str) -> str:
-    return topic.removesuffix("/compressed").rpartition("/")[0]
+    return base_topic(topic).rpartition("/")[0]
 
 
 def is_rectified(image_topic: str) -> bool:
     """By image_proc's names, such as image_rect_color."""
-    return "rect" in image_topic.removesuffix("/compressed").rpartition("/")[2].split("_")
+    return "rect" in base_topic(image_topic).rpartition("/")[2].split("_")

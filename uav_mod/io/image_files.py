@@ -37,14 +37,28 @@ def decode_file(data: bytes, *, grey: bool = False, upright: bool = True) -> np.
 def decode_pixels(data: bytes, flags: int) -> np.ndarray:
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
+    except cv2.error as error:
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from None
         image = None
     if image is None:
         raise FrameError(f"its {len(data)} bytes are not a readable JPEG, PNG or other image")
-    if image.dtype not in (np.uint8, np.uint16):
-        raise FrameError(f"its pixels are {image.dtype}, not 8 or 16 bit unsigned")
     check_size(image.shape[1], image.shape[0])
-    return image
+    return image if image.dtype in (np.uint8, np.uint16) else as_counts(image)
+
+
+def as_counts(values: np.ndarray) -> np.ndarray:
+    """Signed or floating-point values, such as temperatures in any unit, as uint16. A dead pixel takes the median.
+
+    The gain is a power of two, so it stays the same from frame to frame. The detector stretches the contrast itself.
+    """
+    step = max(1, min(values.shape[:2]) // 64)
+    sample = values[::step, ::step].astype(np.float64)
+    if not len(sample := sample[np.isfinite(sample)]):
+        raise FrameError("none of its pixels is a number")
+    _, exponent = np.frexp(np.percentile(np.abs(sample), 99))
+    finite = np.where(np.isfinite(values), values, np.median(sample)).astype(np.float32)
+    return np.clip(np.ldexp(finite, 15 - int(exponent)) + 2**15, 0, 2**16 - 1).astype(np.uint16)
 
 
 def check_jpeg(data: bytes) -> None:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from uav_mod.errors import FrameError
-from uav_mod.io.image_files import check_size, decode_file
+from uav_mod.io.image_files import as_counts, check_size, decode_file
 
 
 class Layout(NamedTuple):
@@ -20,8 +20,10 @@ class Layout(NamedTuple):
     to_grey: int | None
     bits: int = 8
     yuv: bool = False
-    chroma_rows: bool = False
-    """Half as many rows again follow the picture's, and hold its colour."""
+    chroma_rows: float = 0.0
+    """For each row of the picture, this many follow it and hold its colour."""
+    kind: str = "u"
+    """NumPy's letter for the values."""
 
 
 MONO = Layout(1, None, None)
@@ -29,6 +31,7 @@ BGR = Layout(3, None, cv2.COLOR_BGR2GRAY)
 BGRA = Layout(4, cv2.COLOR_BGRA2BGR, cv2.COLOR_BGRA2GRAY)
 UYVY = Layout(2, cv2.COLOR_YUV2BGR_UYVY, cv2.COLOR_YUV2GRAY_UYVY, yuv=True)
 YUYV = Layout(2, cv2.COLOR_YUV2BGR_YUY2, cv2.COLOR_YUV2GRAY_YUY2, yuv=True)
+NV24 = Layout(1, None, None, yuv=True, chroma_rows=2)
 ANY_DEPTH = {
     "mono{}": MONO,
     "bgr{}": BGR,
@@ -49,8 +52,13 @@ LAYOUTS = {name.format(bits): layout._replace(bits=bits) for name, layout in ANY
     "uyvy": UYVY,
     "yuv422_yuy2": YUYV,
     "yuyv": YUYV,
-    "nv12": Layout(1, cv2.COLOR_YUV2BGR_NV12, None, yuv=True, chroma_rows=True),
-    "nv21": Layout(1, cv2.COLOR_YUV2BGR_NV21, None, yuv=True, chroma_rows=True),
+    "nv12": Layout(1, cv2.COLOR_YUV2BGR_NV12, None, yuv=True, chroma_rows=0.5),
+    "nv21": Layout(1, cv2.COLOR_YUV2BGR_NV21, None, yuv=True, chroma_rows=0.5),
+    "nv24": NV24,
+    "16sc1": MONO._replace(bits=16, kind="i"),
+    "32sc1": MONO._replace(bits=32, kind="i"),
+    "32fc1": MONO._replace(bits=32, kind="f"),
+    "64fc1": MONO._replace(bits=64, kind="f"),
 }
 
 
@@ -61,8 +69,12 @@ def decode_image(msg: Any, *, grey: bool = False) -> np.ndarray:
     """
     layout = LAYOUTS.get(msg.encoding.lower())
     if layout is None:
-        raise FrameError(f"unknown encoding {msg.encoding!r}: use mono, rgb, bgr, bayer, yuv422 or nv12, 8 or 16 bit")
+        raise FrameError(f"unknown encoding {msg.encoding!r}: use mono, rgb, bgr, bayer, yuv422, nv12 or 32FC1")
     pixels = stored_pixels(msg, layout)
+    if layout.kind != "u":
+        return as_counts(pixels)
+    if layout is NV24 and not grey:
+        return nv24_to_bgr(msg, pixels[: msg.height])
     if not grey:
         return converted(pixels, layout.to_bgr)
     brightness = converted(pixels[: msg.height], layout.to_grey)
@@ -86,23 +98,38 @@ def decode_compressed(msg: Any, *, grey: bool = False) -> np.ndarray:
 def stored_pixels(msg: Any, layout: Layout) -> np.ndarray:
     """A view of the buffer without its row padding. It is copied only to swap or to align 16-bit values."""
     check_size(msg.width, msg.height)
-    if layout.yuv and (msg.width % 2 or (layout.chroma_rows and msg.height % 2)):
+    if layout.yuv and layout is not NV24 and (msg.width % 2 or (layout.chroma_rows and msg.height % 2)):
         raise FrameError(f"{msg.encoding} needs an even size, not {msg.width}x{msg.height}")
-    rows = msg.height * 3 // 2 if layout.chroma_rows else msg.height
-    stored = np.dtype(f"{'>' if msg.is_bigendian else '<'}u{layout.bits // 8}")
+    rows, step = int(msg.height * (1 + layout.chroma_rows)), row_step(msg, layout)
+    stored = np.dtype(f"{'>' if msg.is_bigendian else '<'}{layout.kind}{layout.bits // 8}")
     pixel_bytes = stored.itemsize * layout.channels
-    check_buffer(msg, rows, msg.width * pixel_bytes)
-    strides = (msg.step, pixel_bytes, stored.itemsize)
+    check_buffer(msg, rows, step, msg.width * pixel_bytes)
+    strides = (step, pixel_bytes, stored.itemsize)
     pixels = np.ndarray((rows, msg.width, layout.channels), stored, msg.data, strides=strides)
-    return np.require(pixels[..., 0] if layout.channels == 1 else pixels, f"u{stored.itemsize}", "A")
+    return np.require(pixels[..., 0] if layout.channels == 1 else pixels, f"{layout.kind}{stored.itemsize}", "A")
 
 
-def check_buffer(msg: Any, rows: int, row_bytes: int) -> None:
+def row_step(msg: Any, layout: Layout) -> int:
+    """Some drivers count the colour planes into `step`, so that height times step is the buffer's size."""
+    step = int(msg.step / (1 + layout.chroma_rows))
+    return step if step >= msg.width and len(msg.data) == msg.height * msg.step else msg.step
+
+
+def nv24_to_bgr(msg: Any, luma: np.ndarray) -> np.ndarray:
+    """OpenCV has no code for it. The colour is only for drawing, so half its width will do."""
+    step = row_step(msg, NV24)
+    chroma = np.ndarray((msg.height, msg.width, 2), np.uint8, msg.data, step * msg.height, (2 * step, 2, 1))
+    luma = np.pad(luma, ((0, 0), (0, msg.width % 2)), "edge")
+    yuyv = np.dstack([luma, chroma[:, ::2].reshape(luma.shape)])
+    return cv2.cvtColor(yuyv, cv2.COLOR_YUV2BGR_YUY2)[:, : msg.width]
+
+
+def check_buffer(msg: Any, rows: int, step: int, row_bytes: int) -> None:
     image = f"a {msg.width}x{msg.height} {msg.encoding} image"
-    if msg.step < row_bytes:
-        raise FrameError(f"step is {msg.step}, but a row of {image} takes {row_bytes} bytes")
-    if len(msg.data) < (needed := msg.step * (rows - 1) + row_bytes):
-        raise FrameError(f"short buffer: {len(msg.data)} bytes, but {image} with step {msg.step} takes {needed}")
+    if step < row_bytes:
+        raise FrameError(f"step is {step}, but a row of {image} takes {row_bytes} bytes")
+    if len(msg.data) < (needed := step * (rows - 1) + row_bytes):
+        raise FrameError(f"short buffer: {len(msg.data)} bytes, but {image} with step {step} takes {needed}")
 
 
 def converted(pixels: np.ndarray, code: int | None) -> np.ndarray:

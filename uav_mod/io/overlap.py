@@ -10,11 +10,11 @@ DEPTH = 4
 Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+def read_ahead(items: Iterable[Item], depth: int = DEPTH) -> Generator[Item, None, None]:
     """The same items, none of them None, made in another thread. An error arrives in its turn."""
     iterator = iter(items)
     with ThreadPoolExecutor(1, "read") as thread:
-        pending = deque(thread.submit(next, iterator, None) for _ in range(DEPTH))
+        pending = deque(thread.submit(next, iterator, None) for _ in range(depth))
         while (item := pending.popleft().result()) is not None:
             pending.append(thread.submit(next, iterator, None))
             yield item

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from uav_mod.io.drawing import draw_result
 from uav_mod.io.frames import Frame, Source
 from uav_mod.io.mask_files import encode_mask, mask_name
-from uav_mod.io.messages import NODE_NAME
 from uav_mod.io.output_folder import OutputFolder
 from uav_mod.io.overlap import WriteBehind
 from uav_mod.io.result_tables import mot_row, object_row, objects_header
@@ -53,7 +53,8 @@ def open_tables(run: Run) -> Iterator[Write]:
 
         def write(frame: Frame, result: Result) -> None:
             detections.write("".join(mot_row(frame.number, found) for found in result.objects))
-            objects.write("".join(object_row(frame.number, frame.stamp_s, o, run.ground) for o in result.objects))
+            row = partial(object_row, frame.number, frame.stamp_s, timed=run.source.timed)
+            objects.write("".join(row(found, run.ground) for found in result.objects))
 
         yield write
 
@@ -85,9 +86,7 @@ def open_bag(run: Run) -> Iterator[Write]:
 
         def write(frame: Frame, result: Result) -> None:
             assert frame.origin, "a result bag needs frames from a bag"
-            header = bag.builder.header(frame.origin.stamp_ns, frame.origin.frame_id)
-            for name, message in bag.builder.outputs(result, header, frame.origin.world_frame_id).items():
-                bag.write(f"/{NODE_NAME}/{name}", frame.origin.recorded_ns, message)
+            bag.write_result(result, frame.origin)
 
         yield write
 

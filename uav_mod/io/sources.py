@@ -1,11 +1,11 @@
-"""Opens a video, an image folder or a bag."""
+"""Opens a video, an image folder, a bag or a live stream."""
 
 import re
 from pathlib import Path
 
 from uav_mod.errors import InputError
 from uav_mod.ground.settings import PoseSettings
-from uav_mod.io.frames import Source
+from uav_mod.io.frames import WHOLE, Source, Span
 from uav_mod.io.side_topics import SideTopics
 
 STORAGE_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
@@ -18,10 +18,17 @@ def open_source(
     topic: str | None = None,
     *,
     fps: float | None = None,
+    span: Span = WHOLE,
     side_topics: SideTopics | None = None,
     pose_settings: PoseSettings | None = None,
 ) -> Source:
-    """`fps` replaces the timing of a video or a folder. The other arguments are for a bag: `topic` picks its images."""
+    """`fps` replaces the input's own timing. `topic` picks a bag's images, and the last two are for bags too."""
+    if isinstance(path, str) and STREAM_ADDRESS.match(path):
+        from uav_mod.io.stream_source import StreamSource
+
+        if topic or span.start_s:
+            raise InputError(f"{display_name(path)} is a live stream, so it has no topics and no --start")
+        return StreamSource(path, display_name(path), fps, span)
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist")
@@ -29,18 +36,16 @@ def open_source(
     if is_bag(path):
         from uav_mod.io.bag_source import BagSource
 
-        if fps:
-            raise InputError(f"{path} is a bag, whose frames have stamps: a frame rate cannot be set")
-        return BagSource(path, topic, side_topics or SideTopics(), pose_settings or PoseSettings())
+        return BagSource(path, topic, side_topics or SideTopics(), pose_settings or PoseSettings(), fps, span)
     if topic:
         raise InputError(f"{path} is not a bag, so it has no topic {topic}")
     if path.is_dir():
         from uav_mod.io.folder_source import FolderSource
 
-        return FolderSource(path, fps)
+        return FolderSource(path, fps, span)
     from uav_mod.io.video_source import VideoSource
 
-    return VideoSource(path, fps)
+    return VideoSource(path, fps, span)
 
 
 def parse_input(text: str) -> Path | str:
@@ -53,8 +58,10 @@ def display_name(given: Path | str) -> str:
     if isinstance(given, Path) or not STREAM_ADDRESS.match(given):
         return str(given)
     scheme, _, rest = given.partition("://")
-    host = HOST_AND_PORT.match(rest.rpartition("@")[2])
-    return f"{scheme}://{host[0] if host else ''}"
+    user, _, place = rest.rpartition("@")
+    host = HOST_AND_PORT.match(place)
+    # After a / or a ?, the @ may belong to a password in the path, and what follows it too.
+    return f"{scheme}://{host[0] if host and not set(user) & set('/?') else '...'}"
 
 
 def is_bag(path: Path) -> bool:

@@ -4,7 +4,7 @@ from collections import deque
 from statistics import fmean, median
 
 _ASSUMED_STEP_S = 1 / 30
-_FASTEST_STEP_S = 0.002
+_FASTEST_STEP_S = 0.004
 """Until the camera's rate is known, closer stamps are not believed."""
 _CROWDED_SHARE = 0.3
 _WIDEST_CROWDING_S = 0.015
@@ -57,6 +57,10 @@ class Clock:
         self._cadence = Cadence()
         self._steps: deque[float] = deque(maxlen=9)
         self._borrowed_s = 0.0
+
+    @property
+    def has_started(self) -> bool:
+        return self._stamp is not None
 
     @property
     def usual_step_s(self) -> float:

@@ -13,6 +13,7 @@ COUNTERS = {
     "skipped": "frames_skipped",
     "unusable": "frames_unusable",
     "lost": "frames_lost_in_transport",
+    "overwritten": "frames_overwritten",
     "faults": "faults",
 }
 

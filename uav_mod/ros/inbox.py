@@ -3,21 +3,23 @@
 import math
 import threading
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from uav_mod.ground.camera import Camera
+from uav_mod.io.image_topic import TopicImage
 from uav_mod.ros.health import Health, Level
 
 MAX_QUEUED_BYTES = 2 << 30
 
 
 class Arrival(NamedTuple):
-    message: Any
-    """An Image or a CompressedImage, not yet decoded."""
+    message: TopicImage
     stamp_s: float
     arrived_s: float
     """On the monotonic clock."""
     camera: Camera | None = None
+    correction_s: float = 0.0
+    """Added to the stamp, it gives a time that steps as the camera did."""
 
 
 class Inbox:
@@ -41,7 +43,7 @@ class Inbox:
         with self._changed:
             if self._open:
                 self._arrivals.append(arrival)
-                self._queued_bytes += len(arrival.message.data)
+                self._queued_bytes += arrival.message.size_bytes
                 self._make_room()
                 self._changed.notify()
 
@@ -74,5 +76,5 @@ class Inbox:
 
     def _pop(self) -> Arrival:
         arrival = self._arrivals.popleft()
-        self._queued_bytes -= len(arrival.message.data)
+        self._queued_bytes -= arrival.message.size_bytes
         return arrival

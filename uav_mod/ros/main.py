@@ -65,6 +65,6 @@ def run(node: DetectorNode, signals: Signals) -> int:
         try:
             executor.spin_once()
         except (rclpy_implementation.RCLError, UnicodeDecodeError) as error:
-            # Such as a request for a lifecycle transition that the present state lacks, or a frame_id that is not text.
+            # Such as a frame_id that is not text.
             node.get_logger().error(f"ignored a request or message: {error}", throttle_duration_sec=5)
     return 0

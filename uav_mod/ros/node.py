@@ -1,9 +1,12 @@
 """The lifecycle node. Configuring loads the detector, activating subscribes, and cleaning up frees the GPU."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from uav_mod.errors import UavModError
@@ -25,6 +28,7 @@ SUCCESS = TransitionCallbackReturn.SUCCESS
 class DetectorNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True)
+        self._service_change_state.callback = partial(self._answer_always, self._service_change_state.callback)
         self._supervisor: Supervisor | None = None
         self._outputs: Outputs | None = None
         self._session: Session | None = None
@@ -91,6 +95,15 @@ class DetectorNode(LifecycleNode):
 
     def on_error(self, state: Any) -> TransitionCallbackReturn:
         return self.on_cleanup(state)
+
+    def _answer_always(self, change_state: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
+        """rclpy raises at a transition id that the present state lacks, and leaves the caller waiting."""
+        try:
+            return change_state(request, response)
+        except rclpy_implementation.RCLError:
+            self.get_logger().warning(f"there is no lifecycle transition {request.transition.id} from this state")
+            response.success = False
+            return response
 
     def _follow_publishers(self) -> None:
         if self._session:

@@ -41,9 +41,8 @@ def test_a_manager_can_take_the_node_round_its_lifecycle(peer, flight):
         peer.node.destroy_publisher(camera)
     assert max(seen[0]) < min(seen[1])
 
-    client = peer.node.create_client(ChangeState, "moving_object_detector/change_state")
-    peer.wait(client.service_is_ready)
-    client.call_async(ChangeState.Request(transition=Transition(id=Transition.TRANSITION_DEACTIVATE)))
+    for invalid in (Transition.TRANSITION_DEACTIVATE, 200):
+        assert not peer.call("change_state", ChangeState, transition=Transition(id=invalid)).success
     assert peer.call("get_state", GetState).current_state.label == "unconfigured"
     assert peer.transition("shutdown")
 
