@@ -24,9 +24,11 @@ from uav_mod.simulation.water import Surface, Water
 
 _SCENE_STREAM = 3
 _SIMPLE_SHARE = 1.2
+# How often each of MANOEUVRES is drawn.
 _MIXED = (1.6, 6, 1.5, 1.3, 0.4, 1.5)
 _FLYING = (0.3, 6, 2, 0.4, 0.1, 3)
-"""Weights of the manoeuvres."""
+_CHASING = (0.7, 2, 0, 0, 0, 6)
+_HAND_HELD = (3, 1, 0, 3, 0.3, 2)
 _REFERENCE_WIDTH_PX = 768
 
 
@@ -62,15 +64,13 @@ _STAGED = {
         "country",
         (9, 35),
         (7, 30),
-        (0.7, 2, 0, 0, 0, 6),
+        _CHASING,
         close=True,
         only="vehicles",
         paved_share=0.15,
         town_share=0,
     ),
-    "roadside": _Scene(
-        scripts.roadside, 0.6, "town", (3.5, 12), (30, 110), (3, 1, 0, 3, 0.3, 2), close=True, paved_share=0.7
-    ),
+    "roadside": _Scene(scripts.roadside, 0.6, "town", (3.5, 12), (30, 110), _HAND_HELD, close=True, paved_share=0.7),
     "harbour": _Scene(scripts.harbour, 0.45, "shore", (20, 95), (4, 28), only="vehicles", paved_share=0.7),
     "river": _Scene(scripts.river, 0.3, "shore", (20, 95), (5, 25), _FLYING, paved_share=0, town_share=0),
 }

@@ -36,7 +36,7 @@ class FlightSettings:
         "any", "How the camera moves; glance looks away from 3 s to 7 s.", choices=("any", *MANOEUVRES, "glance")
     )
     look: str = setting("any", "The light, or a thermal camera.", choices=("any", *LOOKS))
-    terrain: str = setting("any", "What lies below.", choices=("any", *TERRAINS))
+    terrain: str = setting("any", "What lies below; it narrows the choice of scene.", choices=("any", *TERRAINS))
     altitude_m: float = setting(0.0, "Height above the ground; 0 for any.", limits=(0, 2000))
     pitch_deg: float = setting(0.0, "Degrees below the horizon, 90 being straight down; 0 for any.", limits=(0, 90))
     pixels_per_metre: float = setting(0.0, "Scale at the frame's centre; 0 for any.", limits=(0, 500))
@@ -44,7 +44,7 @@ class FlightSettings:
     mover_kinds: str = setting("any", "What moves.", choices=("any", "vehicles", "walkers"))
     stopping_share: float = setting(0.2, "The share of movers that stop and start.", limits=(0, 1))
     stop_s: float = setting(0.0, "How long each stop lasts; 0 for a few seconds.", limits=(0, 600))
-    bridges: int = setting(-1, "Bridges that hide the main road; -1 for any.", limits=(-1, 20))
+    bridges: int = setting(-1, "Bridges over the main road of a scene with lanes; -1 for any.", limits=(-1, 20))
     lens: str = setting(
         "any",
         "clean: a steady pinhole; wide: distortion, vibration, rolling shutter.",

@@ -46,20 +46,23 @@ class Route:
         velocities = speeds[:, None] * np.column_stack([np.cos(headings), np.sin(headings)])
         positions = (np.cumsum(velocities, axis=0) - velocities / 2) * _STEP_S
         self._states = np.column_stack([positions - positions[here] + through_m, velocities, headings, travelled])
+        self._gain, self._shift = np.ones(6), np.zeros(6)
 
     def state(self, time_s: float) -> np.ndarray:
         """x, y, vx, vy, heading and distance travelled."""
         index, part = divmod((time_s - self._times[0]) / _STEP_S, 1)
-        return self._states[int(index)] * (1 - part) + self._states[int(index) + 1] * part
+        before, after = self._states[int(index) : int(index) + 2] * self._gain + self._shift
+        return before * (1 - part) + after * part
 
     def position(self, time_s: float) -> np.ndarray:
         return self.state(time_s)[:2]
 
     def alongside(self, offset_m: np.ndarray, pace: float = 1.0) -> "Route":
-        """The same journey from a start `offset_m` away, at `pace` times the speed."""
+        """The same journey from a start `offset_m` away, at `pace` times the speed. It shares the table of states."""
         other, start = copy(self), self.position(0)
-        other._states = self._states * (pace, pace, pace, pace, 1, pace)
-        other._states[:, :2] += start * (1 - pace) + offset_m
+        gain = np.array([pace, pace, pace, pace, 1, pace])
+        other._gain, other._shift = self._gain * gain, self._shift * gain
+        other._shift[:2] += start * (1 - pace) + offset_m
         return other
 
 

@@ -43,6 +43,7 @@ class Water:
         self._surface, self._mask, self._period_m = surface, Carpet(mask, period_m), period_m
         self.mirror_share, self._wobble_px = 0.0, 0.0
         self._wakes: list[Sprite] = []
+        self._swell = surface.ripples
         self._foam: tuple[Carpet, Carpet, float] | None = None
 
     def stir(self, chance: Chance, pixels_per_metre: float, *, foams: bool) -> None:
