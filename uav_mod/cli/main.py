@@ -5,6 +5,7 @@ import difflib
 import importlib
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,9 +13,10 @@ from typing import NoReturn
 
 from uav_mod import __version__
 from uav_mod.errors import UavModError
+from uav_mod.io.memory import is_out_of_memory
 
 COMMANDS = {
-    "detect": "Find moving objects in a video, an image folder or a bag.",
+    "detect": "Find moving objects in videos, image folders or bags.",
     "demo": "Run the detector on a simulated flight and save the annotated video.",
     "simulate": "Render a flight with exact masks, ids and poses.",
     "train": "Train weights, with no labels.",
@@ -31,6 +33,7 @@ EXIT_INTERRUPTED = 128 + signal.SIGINT
 
 class OneLineParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"://.*", "://...", message)  # A stream's address may hold a password.
         self.exit(EXIT_USAGE, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
     def parse_strictly(self, words: Sequence[str]) -> argparse.Namespace:
@@ -62,7 +65,12 @@ def run_command(name: str, words: Sequence[str]) -> int:
     return command.run(parser.parse_strictly(words))
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception) -> str | None:
+    """One line for the user. None if it is the program's own fault, which deserves a traceback."""
+    if is_out_of_memory(error):
+        return "ran out of memory: close other programs, or lower --work-pixels or --jobs"
+    if not isinstance(error, UavModError | OSError):
+        return None
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return " ".join(str(error).splitlines())
@@ -75,8 +83,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("uav_mod").setLevel(logging.INFO)
     try:
         return run_command(name, words[1:])
-    except (UavModError, OSError) as error:
-        print(f"uav-mod {name}: error: {explain(error)}", file=sys.stderr)
+    except Exception as error:
+        if (cause := explain(error)) is None:
+            raise
+        print(f"uav-mod {name}: error: {cause}", file=sys.stderr)
         return EXIT_FAILED
     except KeyboardInterrupt:
         print(f"uav-mod {name}: interrupted", file=sys.stderr)

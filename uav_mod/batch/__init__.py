@@ -1,0 +1,1 @@
+"""Several flights in one command: side by side in processes, or on a Ray cluster."""
