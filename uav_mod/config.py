@@ -87,9 +87,9 @@ class Settings:
     tile_budget: int = setting(12, "Most tiles examined in one frame.", limits=(1, 128))
     min_score: float = setting(0.5, "Objects that score less are not reported.", limits=(0.0, 1.0), live=True)
     min_area_px: int = setting(12, "Smaller objects are not reported.", limits=(1, 10_000_000), live=True)
-    max_unseen_s: float = setting(2.0, "How long a hidden object keeps its id.", limits=(0.0, 60.0), live=True)
+    max_unseen_s: float = setting(5.0, "How long a hidden object keeps its id.", limits=(0.0, 60.0), live=True)
     max_stopped_s: float = setting(
-        30.0, "How long an object that has stopped in view keeps its id.", limits=(0.0, 600.0), live=True
+        180.0, "How long an object that has stopped in view keeps its id.", limits=(0.0, 600.0), live=True
     )
     ignore_mask: str = setting("", "An image that is white where nothing is to be detected, such as on a propeller.")
     ground_height_m: float | str = setting(
@@ -97,6 +97,9 @@ class Settings:
         "Height of the ground in the world frame of the poses. auto measures it from the picture's flow.",
         limits=(-10_000.0, 10_000.0),
         live=True,
+    )
+    check_poses: bool = setting(
+        True, "Check the poses against the picture's flow, and withhold metres where they disagree.", live=True
     )
 
     def __post_init__(self) -> None:

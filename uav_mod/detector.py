@@ -21,7 +21,7 @@ from uav_mod.runtime.backends import open_runtime
 from uav_mod.stopwatch import Stopwatch
 from uav_mod.tracking.objects import measured_objects, predicted_objects, union_mask
 from uav_mod.tracking.tracker import Tracker
-from uav_mod.types import Arrival, CameraMotion, Detections, Frame, Size, Tracks
+from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Frame, Size, Tracks
 
 _LONGEST_REPEAT_S = 0.25
 """A picture that is frozen for longer no longer shows anything moving."""
@@ -37,7 +37,9 @@ class Detector:
         self._ignore = IgnoreMask(self.settings.ignore_mask)
         self._runtime = open_runtime(self.settings)
         self.description = self._runtime.description
-        self._tracker = Tracker(first_id=first_track_id, trusting=self.settings.whole_frame)
+        self.tracker = Tracker(
+            first_id=first_track_id, trusting=self.settings.whole_frame, weights=self.settings.weights
+        )
         self._ground, self._stopwatch = GroundLocator(), Stopwatch()
         self._size: Size | None = None
         self._method: Method
@@ -56,17 +58,17 @@ class Detector:
         clip = timed("align", self._method.align, self._window, image)
         detections = None
         if clip:
-            predicted = timed("track", self._tracker.predicted, motion, self.settings)
+            predicted = timed("track", self.tracker.predicted, motion, self.settings)
             proposals = timed("propose", self._method.propose, clip, predicted)
             proposals = timed("refine", self._method.refine, clip, proposals, predicted)
             detections = timed("decode", self._method.decode, clip, proposals)
-        tracks = timed("track", self._tracker.update, detections, motion, self.settings)
+        tracks = timed("track", self._track, detections, motion, clip, image)
         result = timed("report", self._report, detections, tracks, motion, stamp)
         return timed("ground", self._finish, result, camera, pose)
 
     @property
     def next_track_id(self) -> int:
-        return self._tracker.next_id
+        return self.tracker.next_id
 
     @property
     def stage_ms(self) -> dict[str, float]:
@@ -84,7 +86,7 @@ class Detector:
     def reset(self) -> None:
         """Forgets frames and tracks. Ids are not reused."""
         self._window, self._to_eight_bits = Window(self.settings.frame_gap_s), ToneMapper()
-        self._tracker.clear()
+        self.tracker.clear()
         self._ground.reset()
         self._last: Result | None = None
 
@@ -103,6 +105,10 @@ class Detector:
 
     def _estimate_motion(self, frame: Frame, stamp: float) -> CameraMotion:
         return self._window.add(frame, stamp, self._ignore.sized(frame.thumbnail.shape[::-1]))
+
+    def _track(self, detections: Detections | None, motion: CameraMotion, clip: Any, image: np.ndarray) -> Tracks:
+        aligned, ignored = clip if isinstance(clip, Clip) else None, self._ignore.sized(motion.frame_size)
+        return self.tracker.update(detections, motion, self.settings, image, aligned, ignored)
 
     def _without_new_view(self, motion: CameraMotion, stamp: float) -> Result:
         last, empty = self._last, union_mask(motion.frame_size, ())
@@ -127,4 +133,4 @@ class Detector:
     def _finish(self, result: Result, camera: Camera | None, pose: Pose | None) -> Result:
         self._last = result = replace(result, previous_stamp=self._last.stamp if self._last else None)
         size = (result.mask.shape[1], result.mask.shape[0])
-        return self._ground.locate(result, camera, pose, size, self.settings.ground_height_m)
+        return self._ground.locate(result, camera, pose, size, self.settings)

@@ -1,6 +1,6 @@
 """What the detector reports for a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class GroundState:
     lat: float | None = None
     lon: float | None = None
     """WGS 84 degrees, where the pose has a georeference."""
+    size_m: float = 0.0
+    """The longer side of the box, at the object's distance."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class MovingObject:
     age_s: float
     measured: bool = True
     ground: GroundState | None = None
+    stopped: bool = False
+    """In `Result.predicted`: it stands in view. Otherwise it is hidden, or out of the picture."""
+    mask: np.ndarray | None = field(default=None, compare=False, repr=False)
+    """uint8, the size of `box`: 255 on this object alone, else 0. None unless it was measured."""
 
 
 @dataclass(frozen=True, eq=False)
