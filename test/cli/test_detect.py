@@ -126,6 +126,35 @@ def test_earlier_results_stay_unless_asked_and_then_none_of_them_stays(inputs, t
     assert sorted(file.name for file in tmp_path.glob("[!.]*")) == ["detections.txt", "notes.txt", "objects.csv"]
 
 
+def test_a_users_own_masks_are_never_touched(inputs, tmp_path, capsys):
+    (tmp_path / "masks").mkdir()
+    (tmp_path / "masks/000001.png").write_text("a label")
+    runs = [
+        detect(inputs / "video.mp4", tmp_path, "--end", 0.2, *more)
+        for more in ([], ["--overwrite"], ["--overwrite", "--masks"])
+    ]
+    assert runs == [0, 0, 1] and "000001.png is in the way" in capsys.readouterr().err
+    assert (tmp_path / "masks/000001.png").read_text() == "a label"
+
+
+def test_with_no_stated_time_there_are_boxes_but_no_speeds(inputs, tmp_path, caplog):
+    assert detect(inputs / "images", tmp_path) == 0
+    rows = table(tmp_path / "objects.csv")
+    assert rows and {row["stamp"] + row["vx_px"] + row["vy_px"] for row in rows} == {""} and "--fps" in caplog.text
+
+
+def test_a_span_keeps_the_inputs_numbers(inputs, tmp_path):
+    assert detect(inputs / "video.mp4", tmp_path, "--masks", "--start", "0:00.5", "--end", 0.8) == 0
+    assert [int(file.stem) for file in sorted((tmp_path / "masks").iterdir())] == [6, 7, 8]
+
+
+def test_a_frozen_picture_is_in_the_summary(inputs, tmp_path, caplog):
+    for number in range(1, 13):
+        (tmp_path / f"{number}.bmp").symlink_to(inputs / f"images/{min(number, 5)}.bmp")
+    assert detect(tmp_path, tmp_path / "out", "--fps", FPS) == 0
+    assert "frozen in 5 frames" in caplog.text
+
+
 def test_a_cut_bag_keeps_its_results_says_so_and_fails(inputs, tmp_path, capsys):
     cut = tmp_path / "cut.mcap"
     cut.write_bytes((data := (inputs / "bag/bag.mcap").read_bytes())[: len(data) * 9 // 10])
@@ -154,6 +183,9 @@ def test_bad_frames_and_a_change_of_size_do_not_stop_it(inputs, tmp_path, caplog
         (["--settings", "gone.yaml"], "gone.yaml"),
         (["--topic", "/image"], "not a bag"),
         (["--fps", "0"], "--fps"),
+        (["--start", "1:00"], "between --start and --end"),
+        (["--start", "2", "--end", "1"], "--end must be after"),
+        (["--raft-iterations", "3"], "no effect"),
     ],
 )
 def test_bad_options_write_nothing(inputs, tmp_path, capsys, monkeypatch, options, cause):

@@ -1,15 +1,20 @@
 """Cameras that come and go, send rubbish, or keep strange time."""
 
 import copy
+import signal
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
+import pytest
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CompressedImage, Image
 
+from uav_mod.io.bag_topics import COMPRESSED_IMAGE, COMPRESSED_VIDEO, FFMPEG_PACKET
 from uav_mod.io.image_messages import decode_image
 from uav_mod.results import Status
-from uav_mod.ros.message_types import byte_array, rclpy_builder
+from uav_mod.ros.message_types import byte_array, message_class, rclpy_builder
 
 
 def measured(answer):
@@ -99,3 +104,55 @@ def test_frames_without_a_stamp_are_timed_by_their_arrival(peer, flight):
     assert measured(answers[-1])
     assert answers[-1].header.stamp == Time()
     peer.warning("images have no stamp")
+
+
+def video_packets(images):
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = images[0].width, images[0].height, "yuv420p"
+    encoder.time_base, encoder.options = Fraction(1, 30), {"tune": "zerolatency", "crf": "12", "g": "8"}
+    pictures = (av.VideoFrame.from_ndarray(decode_image(image).copy(), format="bgr24") for image in images)
+    return [byte_array(np.frombuffer(bytes(encoder.encode(picture)[0]), np.uint8)) for picture in pictures]
+
+
+def test_video_packets_of_each_type_are_all_decoded_though_frames_are_skipped(peer, flight):
+    images, packets = flight[0], video_packets(flight[0])
+    forms = {
+        ("image", COMPRESSED_IMAGE): lambda header: {"header": header, "format": "h264"},
+        ("image/ffmpeg", FFMPEG_PACKET): lambda header: {"header": header, "encoding": "libx264"},
+        ("image", COMPRESSED_VIDEO): lambda header: {
+            "timestamp": header.stamp,
+            "frame_id": header.frame_id,
+            "format": "h264",
+        },
+    }
+    peer.start()
+    for (topic, type_name), fields in forms.items():
+        pytest.importorskip(f"{type_name.partition('/')[0]}.msg")
+        kind = message_class(type_name)
+        camera = peer.publisher(topic, kind)
+        peer.objects.clear()
+        for image, packet in list(zip(images, packets, strict=True))[3:]:
+            camera.publish(kind(data=packet, **fields(image.header)))
+        peer.wait(lambda: peer.objects and peer.objects[-1].header == images[-1].header)
+        assert peer.objects[0].header in [image.header for image in images[8:]]
+        peer.node.destroy_publisher(camera)
+    status = peer.status()
+    assert int(status["frames_skipped"]) > 0 and status["frames_unusable"] == str(5 * len(forms))
+
+
+def test_a_frozen_camera_and_an_overrun_queue_are_reported(peer, flight):
+    camera = peer.start().publisher()
+    for image in flight[0][:12]:
+        peer.ask(camera, image)
+    answers = [peer.ask(camera, flight[0][11]) for _ in range(15)]
+    assert (answers[-1].status, measured(answers[-1])) == (answers[-1].STATUS_FROZEN, [])
+    received = int(peer.warning("picture is frozen")["frames_received"])
+
+    small = rclpy_builder().image(np.zeros((40, 40), np.uint8), flight[0][12].header)
+    peer.process.send_signal(signal.SIGSTOP)
+    for _ in range(50):
+        camera.publish(small)
+    peer.process.send_signal(signal.SIGCONT)
+    counters = "frames_received", "frames_overwritten", "frames_lost_in_transport"
+    status = peer.status(lambda status: sum(int(status[name]) for name in counters) >= received + 50)
+    assert sum(int(status[name]) for name in counters) == received + 50
