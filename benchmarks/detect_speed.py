@@ -6,8 +6,6 @@ Start-up is left out. The video's grey frames are held in memory and the bag is 
 """
 
 import argparse
-import contextlib
-import io
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,10 +16,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from uav_mod import Camera, Detector, Pose
-from uav_mod.cli.detect import detect_all
+from uav_mod.cli.detect_one import add_arguments, detect_all
+from uav_mod.cli.geometry import Geometry
 from uav_mod.io.flight_bag import write_flight_bag
 from uav_mod.io.frames import Frame
-from uav_mod.io.result_folder import ResultFolder
+from uav_mod.io.output_folder import OutputFolder
+from uav_mod.io.result_folder import BAG_FILES, MASK_FILES, TABLE_FILES, VIDEO_FILE, Output, Run
 from uav_mod.io.sources import is_bag, open_source
 
 
@@ -45,9 +45,13 @@ def detect_only(frames: list[Frame], detector: Detector) -> None:
         detector.process(frame.image, frame.stamp_s, camera=frame.camera, pose=frame.pose)
 
 
-def detect(path: Path, out: Path, detector: Detector, **outputs: bool) -> None:
-    with open_source(path) as source, contextlib.redirect_stdout(io.StringIO()):
-        detect_all(detector, source, source, ResultFolder(out, bag=is_bag(path), ground=source.has_poses, **outputs))
+def detect(path: Path, out: Path, extra: list[Output], detector: Detector) -> None:
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    outputs = [TABLE_FILES, *([BAG_FILES] if is_bag(path) else []), *extra]
+    with open_source(path) as source, OutputFolder(out, "detect", [], overwrite=True) as folder:
+        places = Geometry(parser.parse_args([]), source)
+        detect_all(detector, places, outputs, Run(folder, source, places.ground), progress=False)
 
 
 def measure(job: Callable[[Detector], None], preset: str) -> tuple[float, float]:
@@ -63,15 +67,15 @@ def report(path: Path, out: Path, preset: str, repeats: int) -> None:
     jobs = {
         "decoding alone": partial(decode_only, path),
         "detecting alone": partial(detect_only, frames),
-        "detect": partial(detect, path, out),
-        "detect --masks": partial(detect, path, out, masks=True),
-        "detect --video": partial(detect, path, out, video=True),
+        "detect": partial(detect, path, out, []),
+        "detect --masks": partial(detect, path, out, [MASK_FILES]),
+        "detect --video": partial(detect, path, out, [VIDEO_FILE]),
     }
     rounds = [[measure(job, preset) for job in jobs.values()] for _ in range(repeats)]
     times_ms = np.median(rounds, axis=0) * 1000 / len(frames)
     for name, (wall_ms, cpu_ms) in zip(jobs, times_ms, strict=True):
         kind = "bag" if is_bag(path) else "video"
-        print(f"| {kind} | {name} | {wall_ms:.1f} | {cpu_ms:.1f} | {wall_ms / times_ms[:2, 0].max():.2f} |")
+        print(f"| {kind} | {name} | {wall_ms:.1f} | {cpu_ms:.1f} | {wall_ms / times_ms[1, 0]:.2f} |")
 
 
 def main() -> None:
@@ -81,7 +85,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     print(
-        "| Input | Job | ms per frame | CPU ms per frame | Times the slower of the first two |\n|---|---|---|---|---|"
+        "| Input | Job | ms per frame | CPU ms per frame | Times detecting alone |\n|---|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as scratch:
         report(args.video, Path(scratch, "out"), args.preset, args.repeats)

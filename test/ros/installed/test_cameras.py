@@ -144,8 +144,8 @@ def test_a_frozen_camera_and_an_overrun_queue_are_reported(peer, flight):
     camera = peer.start().publisher()
     for image in flight[0][:12]:
         peer.ask(camera, image)
-    answers = [peer.ask(camera, flight[0][11]) for _ in range(15)]
-    assert (answers[-1].status, measured(answers[-1])) == (answers[-1].STATUS_FROZEN, [])
+    peer.wait(lambda: peer.ask(camera, flight[0][11]).status == peer.objects[-1].STATUS_FROZEN)
+    assert measured(peer.objects[-1]) == []
     received = int(peer.warning("picture is frozen")["frames_received"])
 
     small = rclpy_builder().image(np.zeros((40, 40), np.uint8), flight[0][12].header)
