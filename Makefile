@@ -48,7 +48,8 @@ demo: build
 
 # The parts run side by side, on one thread each, once everything is installed. Each prints when it has ended.
 test: $(BUILD)/networks.done system-packages build
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync \
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 \
+	  $(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync \
 	  --assume-old build --assume-old system-packages test-core test-ros test-jetson lint
 
 lint: $(BUILD)/networks.done build

@@ -22,6 +22,6 @@ def test_it_builds_what_doctor_says_is_missing(capsys):
     main(["doctor", *words])
     assert "fix: uav-mod build-engines --size 320x256" in capsys.readouterr().out
     assert main(["build-engines", *words]) == 0
-    assert capsys.readouterr().out.count("built, and within") == 3
+    assert capsys.readouterr().out.count("built, and within") >= 3
     main(["doctor", *words])
     assert "ok      engines: built for 320x256" in capsys.readouterr().out

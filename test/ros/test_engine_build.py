@@ -20,14 +20,16 @@ def wait(condition):
 def build_with(body):
     program = (
         "import sys, time; from uav_mod.ros import engine_build\n"
-        f"def build(settings, size, progress): {body}\n"
-        "engine_build.backends.build_engines = build; sys.exit(engine_build.main())"
+        "class Engines:\n"
+        "  def __init__(self, settings, size): self.settings, self.size = settings, size\n"
+        f"  def build(self, progress, retry): {body}\n"
+        "engine_build.Engines = Engines; sys.exit(engine_build.main())"
     )
     return EngineBuild(ACCURATE, (640, 360), [sys.executable, "-c", program])
 
 
 def test_the_builder_gets_the_settings_and_its_progress_comes_back():
-    build = build_with("progress(f'{settings.flow} {size}'); print('chatter')")
+    build = build_with("progress(f'{self.settings.flow} {self.size}'); print('chatter')")
     wait(lambda: build.finished)
     assert (build.progress, build.failure) == ("raft (640, 360)", "")
 
@@ -37,7 +39,7 @@ def test_a_build_that_is_killed_says_so():
     wait(lambda: build.progress == "under way")
     build.stop()
     wait(lambda: build.finished)
-    assert "signal 9" in build.failure
+    assert "signal 9" in build.failure and build.crashed
 
 
 @pytest.mark.skipif(default_preset() != "fast", reason="there is a GPU, so the build would be a real one")

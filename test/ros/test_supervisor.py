@@ -12,6 +12,7 @@ from uav_mod.results import Result, Status
 from uav_mod.ros import supervisor as module
 from uav_mod.ros.health import Health
 from uav_mod.ros.settings import NodeSettings
+from uav_mod.runtime.checks import Problem
 
 ACCURATE = Settings.from_preset("accurate", min_score=0.7)
 
@@ -20,16 +21,25 @@ class Rig:
     def __init__(self):
         self.ready, self.builds, self.detectors = set(), [], weakref.WeakSet()
         self.load_error = self.frame_error = None
+        self.refusals, self.broken, self.gpus = [], {}, 1
         self.health = Health(lambda *_: None)
 
     def start(self, settings=ACCURATE, **node):
         self.supervisor = module.Supervisor(settings, NodeSettings(**node), self.health, start_build=self.start_build)
 
     def start_build(self, settings, size):
-        build = SimpleNamespace(size=size, progress="scout: 40%", finished=False, failure="", stopped=False)
+        build = SimpleNamespace(
+            size=size, progress="scout: 40%", finished=False, failure="", crashed=False, stopped=False
+        )
         build.stop = lambda: setattr(build, "stopped", True)
         self.builds.append(build)
         return build
+
+    def engines_for(self, settings, size):
+        if settings.flow == "raft" and not self.broken:
+            return SimpleNamespace(
+                settled=lambda: size in self.ready, refusals=lambda: self.refusals, blame=self.refusals.append
+            )
 
     def answer(self, size=(64, 48)):
         """Which flow answered a frame, and with which track id."""
@@ -45,9 +55,9 @@ def rig(monkeypatch):
     rig = Rig()
 
     class Detector:
-        def __init__(self, first_track_id, **settings):
-            self.settings, self.next_track_id = Settings(**settings), first_track_id
-            self.description = self.settings.flow
+        def __init__(self, settings, first_track_id):
+            self.settings, self.next_track_id = settings, first_track_id
+            self.description = "torch" if settings.backend == "torch" else settings.flow
             if rig.load_error and self.settings.flow == "raft":
                 raise rig.load_error
             rig.detectors.add(self)
@@ -57,10 +67,12 @@ def rig(monkeypatch):
             if rig.frame_error and self.settings.flow == "raft":
                 raise rig.frame_error
             self.next_track_id += 1
-            return Result(stamp, Status.OK, frame, (self.settings.flow, self.next_track_id - 1))
+            return Result(stamp, Status.OK, frame, (self.description, self.next_track_id - 1))
 
     monkeypatch.setattr(module, "Detector", Detector)
-    monkeypatch.setattr(module.backends, "engines_ready", lambda _, size: size in rig.ready)
+    monkeypatch.setattr(module, "engines_for", rig.engines_for)
+    monkeypatch.setattr(module.backends.gpu, "gpu_count", lambda: rig.gpus)
+    monkeypatch.setattr(module.backends.checks, "problem_with", rig.broken.get)
     return rig
 
 
@@ -82,12 +94,41 @@ def test_only_a_size_without_engines_starts_a_build(rig):
     assert [(build.size, build.stopped) for build in rig.builds] == [((96, 48), True)]
 
 
-def test_a_failed_build_is_an_error_and_fast_carries_on(rig):
+@pytest.mark.parametrize("crashed", [False, True])
+def test_a_failed_build_is_an_error_and_torch_carries_on(rig, crashed):
     rig.start()
     rig.answer()
-    rig.builds[0].finished, rig.builds[0].failure = True, "out of memory"
-    assert [rig.answer(), rig.answer()] == [("dis", 2), ("dis", 3)]
-    assert "could not be built: out of memory" in rig.problems()
+    vars(rig.builds[0]).update(finished=True, failure="out of memory", crashed=crashed)
+    assert [rig.answer(), rig.answer()] == [("torch", 2), ("torch", 3)]
+    assert "running in torch instead, because the engines could not be built: out of memory" in rig.problems()
+    assert rig.refusals == ["out of memory"] * crashed
+
+
+@pytest.mark.parametrize(("backend", "runs"), [("auto", "raft"), ("tensorrt", "dis")])
+def test_a_refused_engine_is_named_and_keeps_the_gpu_unless_tensorrt_was_asked_for(rig, backend, runs):
+    rig.ready.add((64, 48))
+    rig.refusals.append("the engine for scout is refused")
+    rig.start(ACCURATE.changed(backend=backend))
+    assert (rig.answer(), rig.builds) == ((runs, 1), [])
+    assert "the engine for scout is refused" in rig.problems()
+
+
+@pytest.mark.parametrize(("part", "settings"), [("tensorrt", ACCURATE), ("torchvision", Settings(min_score=0.7))])
+def test_a_broken_part_of_the_gpu_s_stack_is_named_with_its_fix(rig, part, settings):
+    rig.broken[part] = Problem("it fails", "mend it")
+    rig.start(settings)
+    rig.answer()
+    assert rig.problems() == "the GPU is not used in full: it fails; fix: mend it"
+
+
+def test_a_broken_stack_does_not_end_the_node_but_asking_for_an_absent_gpu_does(rig):
+    rig.load_error = BackendError("TensorRT fails")
+    rig.start(ACCURATE.changed(backend="tensorrt"), preset="accurate")
+    assert rig.answer() == ("dis", 1)
+    assert "running fast on the CPU instead, because TensorRT fails" in rig.problems()
+    rig.gpus = 0
+    with pytest.raises(BackendError):
+        rig.start(ACCURATE.changed(backend="tensorrt"))
 
 
 def test_a_bag_is_never_answered_by_the_stand_in(rig):
@@ -111,7 +152,7 @@ def test_a_gpu_that_keeps_failing_is_left_for_the_cpu_but_bad_frames_do_not_coun
     rig.ready.add((64, 48))
     rig.start()
     rig.frame_error = error
-    for _ in range(module.MAX_FAULTS_IN_A_ROW):
+    for _ in range(2 * module.MAX_FAULTS_IN_A_ROW):  # In TensorRT, then in torch.
         with pytest.raises(type(error)):
             rig.answer()
     rig.frame_error = None

@@ -7,6 +7,7 @@ import importlib.machinery
 import json
 import sys
 import types
+import uuid
 from unittest import mock
 
 import numpy as np
@@ -15,9 +16,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from uav_mod.runtime import gpu
+from uav_mod.errors import BackendError
+from uav_mod.runtime import checks, engine_store, gpu, isolated
+from uav_mod.runtime.cache import Notes
 from uav_mod.runtime.device import CudaDevice
 from uav_mod.runtime.half import imitating_fp16
+from uav_mod.runtime.needs import one_line
 from uav_mod.runtime.onnx_engine import OnnxEngine
 
 NEEDS_THE_HOST = ("_local_scalar_dense", "lift_fresh", "nonzero", "masked_select", "equal")
@@ -29,7 +33,7 @@ class Machine:
     def __init__(self):
         self.gpu_name, self.fault, self.refuses_plans = "Test GPU", None, False
         self.builds, self.timings_given, self.replays = [], [], 0
-        self.streams, self.capture = [], None
+        self.streams, self.capture, self.old_driver, self.calls_aside = [], None, False, []
 
 
 machine = Machine()
@@ -98,7 +102,6 @@ class Stream:
 BuilderFlag = enum.IntEnum("BuilderFlag", ["TF32"])
 DataType = enum.Enum("DataType", {"FLOAT": np.float32, "UINT8": np.uint8})
 NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", ["STRONGLY_TYPED"])
-TensorIOMode = enum.Enum("TensorIOMode", ["INPUT", "OUTPUT"])
 
 
 class Logger:
@@ -148,9 +151,18 @@ class OnnxParser:
         return "a shape is not static"
 
 
+def start_tensorrt():
+    if machine.old_driver:
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+
+def is_probe(model):
+    return onnx.load_from_string(model).graph.name == "probe"
+
+
 class Builder:
     def __init__(self, logger):
-        pass
+        start_tensorrt()
 
     def create_network(self, flags=0):
         assert flags == 1 << NetworkDefinitionCreationFlag.STRONGLY_TYPED
@@ -166,13 +178,14 @@ class Builder:
         config.progress_monitor.phase_finish("Timing kernels")
         if not going_on:
             return None
-        machine.builds.append(network.model)
+        if not is_probe(network.model):
+            machine.builds.append(network.model)
         return memoryview(json.dumps([len(network.model), machine.gpu_name]).encode() + b"\n" + network.model)
 
 
 class Runtime:
     def __init__(self, logger):
-        pass
+        start_tensorrt()
 
     def deserialize_cuda_engine(self, serialized_engine):
         header, _, model = serialized_engine.partition(b"\n")
@@ -186,7 +199,8 @@ class Runtime:
 class ICudaEngine:
     def __init__(self, model):
         graph = onnx.load_from_string(model).graph
-        self._engine, self._output = OnnxEngine(imitating_fp16(model), 1), graph.output[0].name
+        self._engine, self._outputs = OnnxEngine(imitating_fp16(model), 1), [x.name for x in graph.output]
+        self._is_probe = is_probe(model)
         kinds = {x.name: x.type.tensor_type for x in graph.input}
         self._blank = {
             name: np.zeros(
@@ -194,8 +208,9 @@ class ICudaEngine:
             )
             for name, kind in kinds.items()
         }
-        # The output comes first, to catch code that relies on the order.
-        self._blank = {self._output: self._engine(**self._blank)[0], **self._blank}
+        # The outputs come first and backwards, to catch code that relies on the order.
+        outputs = list(zip(self._outputs, self._engine(**self._blank), strict=True))
+        self._blank = dict(reversed(outputs)) | self._blank
 
     @property
     def num_io_tensors(self):
@@ -203,9 +218,6 @@ class ICudaEngine:
 
     def get_tensor_name(self, index):
         return list(self._blank)[index]
-
-    def get_tensor_mode(self, name):
-        return TensorIOMode.OUTPUT if name == self._output else TensorIOMode.INPUT
 
     def get_tensor_dtype(self, name):
         return DataType(self._blank[name].dtype.type)
@@ -231,21 +243,38 @@ class IExecutionContext:
         assert stream_handle == machine.streams[-1].cuda_stream
         if machine.capture:
             assert self._has_run, "an engine must run once before it is captured"
-            if machine.fault != "not captured":
+            if machine.fault != "not captured" or self._engine._is_probe:
                 machine.capture.kernels.append(self._run)
         else:
             self._run()
         return True
 
     def _run(self):
-        self._has_run, output = True, self._engine._output
-        values = self._engine._engine(**{name: x for name, x in self._arrays.items() if name != output})[0]
-        faulty = {"shifted": np.roll(values, 1, -1), "nan": values * np.nan}
-        self._arrays[output][...] = faulty.get(machine.fault, values)
+        self._has_run, outputs = True, self._engine._outputs
+        results = self._engine._engine(**{name: x for name, x in self._arrays.items() if name not in outputs})
+        for name, values in zip(outputs, results, strict=True):
+            self._arrays[name][...] = values
+        if not self._engine._is_probe:
+            last = self._arrays[outputs[-1]]
+            faulty = {
+                "shifted": np.roll(last, 1, -1),
+                "nan": last * np.nan,
+                "blind": last.clip(max=np.percentile(last, 99)),
+            }
+            last[...] = faulty.get(machine.fault, last)
+
+
+def call_here(function, *arguments, timeout_s=None):
+    """Another process would not have these stand-ins."""
+    machine.calls_aside.append(function.__name__)
+    try:
+        return function(*arguments)
+    except Exception as error:
+        raise BackendError(one_line(error)) from error
 
 
 TENSORRT_CLASSES = (Builder, IBuilderConfig, OnnxParser, Runtime, ICudaEngine, IExecutionContext, ITimingCache)
-TENSORRT_ENUMS = (BuilderFlag, DataType, NetworkDefinitionCreationFlag, TensorIOMode)
+TENSORRT_ENUMS = (BuilderFlag, DataType, NetworkDefinitionCreationFlag)
 
 
 def install(monkeypatch):
@@ -256,6 +285,10 @@ def install(monkeypatch):
     vars(tensorrt).update({x.__name__: x for x in (*TENSORRT_CLASSES, *TENSORRT_ENUMS, Logger, IProgressMonitor)})
     monkeypatch.setitem(sys.modules, "tensorrt", tensorrt)
     monkeypatch.setattr(gpu, "gpu_count", lambda: 1)
+    monkeypatch.setattr(isolated, "call", call_here)
+    # What is learnt about the stand-ins is for this test alone.
+    monkeypatch.setattr(checks, "_verdicts", Notes(f"verdict-{uuid.uuid4()}"))
+    monkeypatch.setattr(engine_store, "_refusals", Notes(f"refused-{uuid.uuid4()}"))
     monkeypatch.setattr(CudaDevice, "torch_device", torch.device("cpu"))
     monkeypatch.setattr(CudaDevice, "pins_memory", False)
     for name, stand_in in {

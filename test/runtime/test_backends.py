@@ -9,9 +9,12 @@ import torch
 
 from uav_mod import Detector, Status
 from uav_mod.errors import BackendError, SettingsError
-from uav_mod.runtime import gpu
-from uav_mod.runtime.backends import build_engines, choose_backend, default_preset, engines_ready, open_runtime
-from uav_mod.runtime.verification import relative_error, sample_inputs
+from uav_mod.runtime import checks
+from uav_mod.runtime.backends import choose_backend, default_preset, open_runtime
+from uav_mod.runtime.models import Models
+from uav_mod.runtime.prebuild import Engines, engines_for
+from uav_mod.runtime.samples import sample_inputs
+from uav_mod.runtime.verification import relative_error
 
 from .fixtures import (
     FRAME_SIZE,
@@ -46,8 +49,9 @@ def test_fast_imports_no_torch():
 
 def test_with_no_gpu_auto_says_why_and_tensorrt_refuses(no_gpu):
     assert default_preset() == "fast"
-    assert open_runtime(small_settings()).description == "onnxruntime on the CPU, fp32 (no NVIDIA GPU was found)"
-    assert engines_ready(small_settings(), FRAME_SIZE)
+    description = open_runtime(small_settings(precision="fp32")).description
+    assert description == "onnxruntime on the CPU, fp32 (no NVIDIA GPU was found)"
+    assert engines_for(small_settings(), FRAME_SIZE) is None
     with pytest.raises(BackendError, match="tensorrt cannot run: no NVIDIA GPU"):
         open_runtime(small_settings(backend="tensorrt"))
 
@@ -55,20 +59,60 @@ def test_with_no_gpu_auto_says_why_and_tensorrt_refuses(no_gpu):
 def test_auto_takes_the_best_that_works(machine, monkeypatch):
     assert default_preset() == "accurate"
     assert open_runtime(small_settings()).description.startswith("tensorrt on Test GPU, fp16")
-    assert choose_backend(small_settings("fast")).backend == "onnxruntime"
+    assert not choose_backend(small_settings("fast")).backend.on_gpu
     monkeypatch.setattr(sys.modules["tensorrt"], "__version__", "8.6.1")
-    assert (
-        open_runtime(small_settings()).description
-        == "torch on Test GPU, fp16 (TensorRT must be 10.3 or later, not 8.6.1)"
-    )
+    checks.forget("tensorrt")
+    description = open_runtime(small_settings()).description
+    assert description.startswith("torch on Test GPU, fp16 (TensorRT fails: it must be 10.3 or later, not 8.6.1; fix: ")
     torch.cuda.is_available.side_effect = lambda: False
-    assert "cannot use the GPU" in open_runtime(small_settings()).description
+    checks.forget("cuda")
+    assert "is built for no GPU" in open_runtime(small_settings()).description
     assert default_preset() == "fast"
 
 
-def test_bf16_is_torchs_alone():
-    with pytest.raises(SettingsError, match="bf16 needs backend torch"):
-        open_runtime(small_settings(precision="bf16"))
+def test_an_old_driver_leaves_torch_and_is_not_tried_again(machine):
+    machine.old_driver = True
+    for _ in range(2):
+        description = open_runtime(small_settings()).description
+        assert description.startswith("torch on Test GPU")
+        assert "the driver is too old; fix: update the driver" in description
+    assert machine.calls_aside.count("tensorrt") == 1
+
+
+def test_a_back_end_that_has_broken_since_its_check_gives_way(machine):
+    assert default_preset() == "accurate"
+    choose_backend(small_settings())
+    torch.cuda.Stream.side_effect = RuntimeError("CUDA error: unknown error")
+    description = open_runtime(small_settings()).description
+    assert " on the CPU, " in description and "CUDA error: unknown error" in description
+
+
+@pytest.mark.parametrize(("has_bfloat16", "expected"), [(False, ("onnxruntime", "fp32")), (True, ("openvino", "bf16"))])
+def test_a_cpu_with_bfloat16_gets_openvino(monkeypatch, has_bfloat16, expected):
+    monkeypatch.setattr("uav_mod.runtime.backends._cpu_has_bfloat16", lambda: has_bfloat16)
+    choice = choose_backend(small_settings("fast"))
+    assert (choice.backend.name, choice.precision) == expected
+
+
+def test_a_precision_that_a_back_end_lacks_is_refused():
+    with pytest.raises(SettingsError, match="backend onnxruntime has no precision bf16"):
+        open_runtime(small_settings(backend="onnxruntime", precision="bf16"))
+
+
+def test_openvino_agrees_with_onnxruntime_at_every_batch_size():
+    stages = open_runtime(small_settings(backend="openvino", precision="fp32"))
+    for tiles in (1, 6):
+        assert_alike(stages, on_onnxruntime(), seed=1, tolerance=1e-3, tiles=tiles)
+
+
+def test_openvino_s_telemetry_is_never_loaded():
+    script = (
+        "import sys, uav_mod; uav_mod.Detector(backend='openvino');"
+        "print(*(name for name, module in sys.modules.items() if module and name.startswith('openvino')))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "openvino" in loaded
+    assert [name for name in loaded if name.startswith("openvino_telemetry")] == []
 
 
 @pytest.mark.parametrize("preset", ["fast", "accurate"])
@@ -95,15 +139,17 @@ def test_replayed_graphs_follow_new_frames_sizes_and_threads(machine, preset, ba
 
 
 def test_a_detector_starts_from_built_engines_without_raft_or_the_builder(machine, monkeypatch):
-    assert not engines_ready(small_settings(), FRAME_SIZE)
-    build_engines(small_settings(), FRAME_SIZE, print)
-    assert engines_ready(small_settings(), FRAME_SIZE)
-    assert not engines_ready(small_settings(), (640, 160))
+    engines = Engines(small_settings(), FRAME_SIZE)
+    assert not engines.settled()
+    engines.build(print, retry=False)
+    assert engines.settled() and not engines.refusals()
+    assert not Engines(small_settings(), (640, 160)).settled()
+    builds = len(machine.builds)
     monkeypatch.delattr("uav_mod.networks.raft_weights.load_raft")
     detector = Detector("accurate", **small_options())
     results = [detector.process(frame, step / 10) for step, frame in enumerate(drifting_frames(0, count=5))]
     assert results[-1].status == Status.OK
-    assert len(machine.builds) == 3
+    assert len(machine.builds) == builds
 
 
 @pytest.mark.parametrize("backend", ["tensorrt", "torch"])
@@ -122,18 +168,30 @@ def test_a_wrong_engine_gives_way_to_torch_only_under_auto(machine, caplog):
     assert "scout runs in torch instead of TensorRT" in caplog.text
 
 
+def test_a_build_that_crashed_is_not_repeated_but_the_others_go_on(machine):
+    engines = Engines(small_settings("fast"), FRAME_SIZE)
+
+    def crash(_line):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        engines.build(crash, retry=False)
+    engines.blame("signal 11")
+    engines.build(print, retry=False)
+    assert engines.settled() and len(machine.builds) == len(Models(small_settings("fast")).runs(FRAME_SIZE)) - 1
+    assert ["signal 11" in refusal for refusal in engines.refusals()] == [True]
+
+
 def test_no_engine_is_built_for_a_correlation_volume_that_will_not_fit(machine):
     with pytest.raises(SettingsError, match=r"5\.7 GB"):
-        build_engines(small_settings("paper", work_pixels=1920 * 1080), (1920, 1080), print)
+        Engines(small_settings("paper", work_pixels=1920 * 1080), (1920, 1080)).build(print, retry=False)
     assert not machine.builds
 
 
-@pytest.mark.parametrize(("backend", "check"), [("torch", gpu.require_gpu), ("tensorrt", gpu.require_tensorrt)])
-def test_a_real_gpu_agrees_with_the_cpu(backend, check):
-    try:
-        check()
-    except BackendError as error:
-        pytest.skip(str(error))
+@pytest.mark.parametrize(("backend", "part"), [("torch", "cuda"), ("tensorrt", "tensorrt")])
+def test_a_real_gpu_agrees_with_the_cpu(backend, part):
+    if problem := checks.problem_with(part, retry=True):
+        pytest.skip(problem.cause)
     stages = open_runtime(small_settings(backend=backend))
     for seed in (1, 2):
         assert_alike(stages, on_onnxruntime(), seed)

@@ -6,9 +6,11 @@ import torch
 from uav_mod.config import Settings
 from uav_mod.networks.export import to_onnx
 from uav_mod.runtime.half import imitating_fp16, to_mixed_fp16
+from uav_mod.runtime.host_runtime import host_engine
 from uav_mod.runtime.models import Models
 from uav_mod.runtime.onnx_engine import OnnxEngine
-from uav_mod.runtime.verification import MAX_RELATIVE_ERROR, relative_error, sample_inputs
+from uav_mod.runtime.samples import sample_inputs
+from uav_mod.runtime.verification import MAX_RELATIVE_ERROR, relative_error
 from uav_mod.weights.folder import WeightsFolder
 
 from .fixtures import PRESET_OF, small_settings
@@ -18,7 +20,7 @@ from .fixtures import PRESET_OF, small_settings
 def test_fp16_rounds_but_stays_well_within_what_an_engine_is_allowed(name):
     models = Models(small_settings(PRESET_OF[name]))
     inputs = sample_inputs(models.shapes(name))
-    half, full = (models.onnx_engine(name, precision)(**inputs)[0] for precision in ("fp16", "fp32"))
+    half, full = (host_engine(models, name, precision=precision)(**inputs)[0] for precision in ("fp16", "fp32"))
     assert half.dtype == np.float32
     assert 0 < relative_error(half, full) < MAX_RELATIVE_ERROR / 3
 
@@ -27,7 +29,7 @@ def test_fp16_rounds_but_stays_well_within_what_an_engine_is_allowed(name):
 def test_no_bundled_network_would_be_refused_for_its_rounding(name):
     models = Models(Settings.from_preset(PRESET_OF[name]))
     inputs = sample_inputs(models.shapes(name))
-    half, full = (models.onnx_engine(name, precision)(**inputs)[0] for precision in ("fp16", "fp32"))
+    half, full = (host_engine(models, name, precision=precision)(**inputs)[0] for precision in ("fp16", "fp32"))
     assert relative_error(half, full) < MAX_RELATIVE_ERROR / 3
 
 

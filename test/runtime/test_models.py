@@ -6,9 +6,11 @@ import pytest
 
 from uav_mod.errors import WeightsError
 from uav_mod.runtime.backends import open_runtime
+from uav_mod.runtime.host_runtime import host_engine
 from uav_mod.runtime.models import Models
+from uav_mod.runtime.samples import sample_inputs
 from uav_mod.runtime.torch_engine import TorchEngine
-from uav_mod.runtime.verification import relative_error, sample_inputs
+from uav_mod.runtime.verification import relative_error
 
 from .fixtures import PRESET_OF, small_settings, untrained_folder
 
@@ -17,7 +19,7 @@ from .fixtures import PRESET_OF, small_settings, untrained_folder
 def test_torch_and_onnxruntime_agree_at_a_size_other_than_the_traced_one(name):
     models = Models(small_settings(PRESET_OF[name]))
     inputs = sample_inputs(models.shapes(name, (176, 144), tiles=3))
-    exported, original = models.onnx_engine(name)(**inputs)[0], TorchEngine(models.module(name), "cpu")(**inputs)[0]
+    exported, original = host_engine(models, name)(**inputs)[0], TorchEngine(models.module(name), "cpu")(**inputs)[0]
     assert relative_error(exported, original) < 1e-3
 
 
@@ -33,8 +35,9 @@ def test_a_damaged_model_is_named(folder):
 
 
 def test_a_model_with_other_inputs_is_named(folder):
-    shutil.copy(folder / "paper.onnx", folder / "scout.onnx")
-    with pytest.raises(WeightsError, match="must take frames, flow, geometry, not flows"):
+    weights = WeightsFolder(folder)
+    weights.write("scout", weights.entry("scout"), onnx=weights.onnx("paper"))
+    with pytest.raises(WeightsError, match=r"must take frames, .*, not flows"):
         open_runtime(small_settings("fast", weights=folder))
 
 
@@ -52,6 +55,4 @@ def test_raft_is_exported_once_for_each_set_of_weights(folder, monkeypatch):
     copy = folder / "raft.safetensors"
     assert Models(small_settings(raft_weights=copy)).onnx("raft_tiles") == first
     copy.write_bytes(copy.read_bytes()[:-4] + np.float32(7).tobytes())
-    assert Models(small_settings(raft_weights=copy)).fingerprint("raft_tiles") != Models(small_settings()).fingerprint(
-        "raft_tiles"
-    )
+    assert not Models(small_settings(raft_weights=copy)).has_onnx("raft_tiles")

@@ -1,10 +1,13 @@
 import onnx
 import pytest
 
+from uav_mod.config import Settings
 from uav_mod.errors import BackendError
+from uav_mod.runtime.host_runtime import host_engine
 from uav_mod.runtime.models import Models
 from uav_mod.runtime.onnx_engine import OnnxEngine
-from uav_mod.runtime.verification import sample_inputs, verify
+from uav_mod.runtime.samples import sample_inputs
+from uav_mod.runtime.verification import verify
 
 from .fixtures import small_settings
 
@@ -17,6 +20,13 @@ def test_the_sample_exposes_an_engine_that_samples_the_nearest_pixel():
             if (node.op_type, attribute.name) == ("GridSample", "mode"):
                 assert attribute.s == b"bilinear"
                 attribute.s = b"nearest"
-    reference = models.onnx_engine("raft_pair")(**sample)[0]
-    with pytest.raises(BackendError, match="refused"):
-        verify("raft_pair", OnnxEngine(model.SerializeToString(), 1)(**sample)[0], reference)
+    reference = host_engine(models, "raft_pair")(**sample)
+    with pytest.raises(BackendError, match="differs from the CPU"):
+        verify(OnnxEngine(model.SerializeToString(), 1)(**sample), reference)
+
+
+def test_the_sample_makes_the_bundled_networks_fire_in_places():
+    models = Models(Settings())
+    for name, shapes in models.runs((1920, 1080)):
+        logits = host_engine(models, name)(**sample_inputs(shapes))[0]
+        assert logits.max() > 2 and (logits > 0).mean() < 0.3

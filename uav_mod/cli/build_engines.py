@@ -6,7 +6,8 @@ from functools import partial
 from uav_mod.cli.export import NETWORK_SETTINGS
 from uav_mod.cli.frame_size import add_size_option
 from uav_mod.cli.options import add_detector_options, detector_settings
-from uav_mod.runtime.backends import build_engines
+from uav_mod.errors import BackendError
+from uav_mod.runtime.prebuild import Engines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    build_engines(detector_settings(args), args.size, partial(print, flush=True))
+    engines = Engines(detector_settings(args), args.size)
+    engines.build(partial(print, flush=True), retry=True)
+    if refusals := engines.refusals():
+        raise BackendError(". ".join(refusals))
     return 0

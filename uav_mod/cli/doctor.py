@@ -1,62 +1,64 @@
 """`uav-mod doctor`: what is installed, what is wrong, and how to mend it."""
 
 import argparse
+import json
 import os
+import re
+import time
 from collections.abc import Iterator
-
-from tqdm import tqdm
+from pathlib import Path
 
 from uav_mod.cli.frame_size import add_size_option
-from uav_mod.cli.options import add_detector_options, detector_settings, make_detector
-from uav_mod.detector import Detector
-from uav_mod.errors import UavModError
-from uav_mod.evaluation.flights import score_frames
-from uav_mod.evaluation.scoring import Counts
-from uav_mod.runtime.checkup import Finding, check_dds, check_gpu, check_networks, check_versions
-from uav_mod.simulation import Flight, FlightSettings
-
-PASSING_F1 = 0.6
+from uav_mod.cli.options import add_detector_options, detector_settings
+from uav_mod.cli.self_test import self_test
+from uav_mod.errors import InputError
+from uav_mod.runtime.checkup import Finding, check_backends, check_dds, check_networks, check_versions
+from uav_mod.weights.atomic import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--self-test", action="store_true", help="Also score the detector on a simulated flight.")
+    parser.add_argument(
+        "--self-test",
+        action="store_true",
+        help="Also check each back end against the CPU, score it, time it, and save a file for a bug report.",
+    )
+    parser.add_argument(
+        "--report", type=Path, metavar="FILE", help="A new file for all findings. Default: uav-mod-self-test-TIME.json."
+    )
     add_size_option(parser, "The camera's frame size, for the engines and the self-test.")
     add_detector_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    problems = 0
-    for subject, state, fix in findings(args):
+    if args.report and args.report.exists():
+        raise InputError(f"{args.report} exists already; choose another --report")
+    found = []
+    for finding in findings(args):
+        subject, state, fix, _ = finding
         print(f"{'PROBLEM' if fix else 'ok':8}{subject}: {state}" + (f"\n{'':8}fix: {fix}" if fix else ""), flush=True)
-        problems += bool(fix)
-    return 1 if problems else 0
+        found.append(finding)
+    if args.self_test or args.report:
+        save(found, args.report or Path(time.strftime("uav-mod-self-test-%Y%m%d-%H%M%S.json")))
+    return int(any(finding.fix for finding in found))
 
 
 def findings(args: argparse.Namespace) -> Iterator[Finding]:
-    settings = detector_settings(args)
     yield from check_versions()
-    yield from check_gpu()
+    # This renews the verdicts from which the default preset follows.
+    yield from check_backends()
+    settings = detector_settings(args)
+    changes = {name: value for name, value in vars(settings).items() if value != getattr(type(settings), name)}
+    yield Finding("settings", ", ".join(f"{name}={value}" for name, value in changes.items()) or "those of fast")
     # The self-test builds any engine that is missing, so it comes before they are looked for.
     if args.self_test:
-        yield self_test(args)
+        yield from self_test(settings, args.size)
     yield from check_networks(settings, args.size)
     yield from check_dds(os.environ)
 
 
-def self_test(args: argparse.Namespace) -> Finding:
-    fix = "repeat with --backend onnxruntime: if that passes the back end is at fault, else the weights or settings"
-    try:
-        detector = make_detector(args)
-        counts = fly(detector, args.size)
-    except UavModError as error:
-        return Finding("self-test", str(error), fix)
-    state = f"F1 {counts.f1:.2f}, JI {counts.ji:.2f} on {counts.frames} frames with {detector.description}"
-    # The paper's method is a reference, with no pass mark.
-    if counts.f1 >= PASSING_F1 or (detector.settings.whole_frame and counts.frames):
-        return Finding("self-test", state)
-    return Finding("self-test", f"{state}; F1 must reach {PASSING_F1}", fix)
-
-
-def fly(detector: Detector, size: tuple[int, int]) -> Counts:
-    flight = Flight(FlightSettings.demo(width=size[0], height=size[1], fps=20, seconds=1.5))
-    return score_frames(detector, tqdm(flight, "self-test", disable=None, leave=False))
+def save(found: list[Finding], path: Path) -> None:
+    """It may be posted in public, so it does not name the user's home."""
+    entries = [{key: value for key, value in finding._asdict().items() if value} for finding in found]
+    text = json.dumps(entries, indent=2, ensure_ascii=False)
+    write_atomically(path, re.sub(r"/home/[^/\s\"]+", "~", text).encode() + b"\n")
+    print(f"Saved {path}")

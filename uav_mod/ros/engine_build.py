@@ -1,6 +1,7 @@
 """Builds TensorRT engines in a process of their own, which cannot hold up frames and can be stopped at once."""
 
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -9,10 +10,11 @@ from dataclasses import asdict
 
 from uav_mod.config import Settings
 from uav_mod.errors import UavModError
-from uav_mod.runtime import backends
+from uav_mod.runtime.prebuild import Engines
 
 BUILDER = (sys.executable, "-m", __name__)
 PROGRESS = "progress: "
+ASKED_TO_END = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 class EngineBuild:
@@ -20,6 +22,7 @@ class EngineBuild:
         self.progress = "starting"
         self.failure = ""
         """Once `finished`: why it failed, or nothing."""
+        self.crashed = False
         self._process = subprocess.Popen(
             [*builder, json.dumps([asdict(settings), frame_size])],
             stdout=subprocess.PIPE,
@@ -47,6 +50,7 @@ class EngineBuild:
                 else:
                     last_words = line
         if process.returncode < 0:
+            self.crashed = -process.returncode not in ASKED_TO_END
             self.failure = f"the builder was ended by signal {-process.returncode}, perhaps for lack of memory"
         elif process.returncode:
             self.failure = last_words or f"the builder exited with code {process.returncode}"
@@ -55,7 +59,7 @@ class EngineBuild:
 def main() -> str | None:
     values, (width, height) = json.loads(sys.argv[1])
     try:
-        backends.build_engines(Settings(**values), (width, height), _print_progress)
+        Engines(Settings(**values), (width, height)).build(_print_progress, retry=False)
     except UavModError as error:
         return str(error)
     return None

@@ -1,17 +1,17 @@
-"""Keeps a working detector: the one asked for where possible, and `fast` on the CPU while it is not."""
+"""Keeps a working detector: the one asked for where possible, else the next of `backends.fallbacks`."""
 
 import gc
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import fields
 
 import numpy as np
 
-from uav_mod.config import PRESETS, Settings
+from uav_mod.config import Settings
 from uav_mod.detector import Detector
-from uav_mod.errors import BackendError, FrameError, WeightsError
+from uav_mod.errors import FrameError, UavModError
 from uav_mod.ground.camera import Camera
 from uav_mod.ground.pose import Pose
 from uav_mod.results import Result, Status
@@ -19,18 +19,11 @@ from uav_mod.ros.engine_build import EngineBuild
 from uav_mod.ros.health import Health, Level
 from uav_mod.ros.settings import NodeSettings
 from uav_mod.runtime import backends
+from uav_mod.runtime.prebuild import Engines, engines_for
+from uav_mod.types import Size
 
 MAX_FAULTS_IN_A_ROW = 3
 LIVE = [entry.name for entry in fields(Settings) if entry.metadata["live"]]
-
-Size = tuple[int, int]
-
-
-def stand_in_for(settings: Settings) -> Settings:
-    """`fast`, with whatever the user has set that no preset does."""
-    fast = Settings()
-    from_presets = {name: getattr(fast, name) for preset in PRESETS.values() for name in preset}
-    return settings.changed(**from_presets, backend="onnxruntime", precision=fast.precision)
 
 
 class Supervisor:
@@ -42,18 +35,21 @@ class Supervisor:
         first_track_id: int = 1,
         start_build: Callable[[Settings, Size], EngineBuild] = EngineBuild,
     ) -> None:
-        self._wanted, self._stand_in = settings, stand_in_for(settings)
-        self._has_stand_in = settings.flow != "dis" or settings.backend not in ("auto", "onnxruntime")
+        # The first is the one to run. A failure removes it, unless it is the last.
+        self._ranked = [settings, *backends.fallbacks(settings)]
         self._health, self._start_build, self._next_track_id = health, start_build, first_track_id
         # A bag's results must not depend on when a build happens to end, so there the detector builds as it goes.
         self._builds_aside = not node.every_frame
         self._detector: Detector | None = None
         self._loaded = settings
         self._build: EngineBuild | None = None
+        self._engines: Engines | None = None
         self._size: Size | None = None
         self._faults, self._given_up = 0, ""
         self.description = ""
-        self._load_first(chosen_by_us=node.preset == settings.backend == "auto")
+        self._refusals: list[str] = []
+        self._warning = backends.gpu_warning(settings, preset_named=node.preset != "auto")
+        self._load_first(preset_named=node.preset != "auto")
 
     def process(
         self, frame: np.ndarray, stamp_s: float, camera: Camera | None, pose: Pose | None, latest: Settings
@@ -78,8 +74,12 @@ class Supervisor:
         """Reports any standing problem, and returns facts for the diagnostics."""
         build = self._build
         if self._given_up:
-            self._health.report(f"running fast on the CPU instead, because {self._given_up}", Level.ERROR)
-        elif build:
+            self._health.report(f"running {self._instead()} instead, because {self._given_up}", Level.ERROR)
+        elif self._warning:
+            self._health.report(f"the GPU is not used in full: {self._warning}")
+        for refusal in self._refusals:
+            self._health.report(f"a network runs in torch instead, because {refusal}")
+        if build:
             self._health.report("running fast on the CPU while the TensorRT engines are built, which takes minutes")
         return {"backend": self.description, "engine_build": build.progress if build else "none"}
 
@@ -89,19 +89,28 @@ class Supervisor:
         self._unload()
         return self._next_track_id
 
-    def _load_first(self, chosen_by_us: bool) -> None:
-        try:
-            self._load(self._wanted)
-        except (BackendError, WeightsError) as error:
-            if not (chosen_by_us and self._has_stand_in):
-                raise
-            self._given_up = str(error)
-            self._load(self._stand_in)
+    def _instead(self) -> str:
+        return "fast on the CPU" if len(self._ranked) == 1 else "in torch"
+
+    def _fall_back(self, cause: str) -> None:
+        if len(self._ranked) > 1:
+            del self._ranked[0]
+            self._faults, self._given_up, self._refusals = 0, cause, []
+
+    def _load_first(self, preset_named: bool) -> None:
+        wanted = self._ranked[0]
+        while not self._detector:
+            try:
+                self._load(self._ranked[0])
+            except UavModError as error:
+                if len(self._ranked) == 1 or not backends.may_start_otherwise(wanted, error, preset_named=preset_named):
+                    raise
+                self._fall_back(str(error))
 
     def _detector_for(self, size: Size) -> Detector:
         if self._builds_aside and not self._given_up:
             self._follow_engines(size)
-        settings = self._stand_in if self._given_up or self._build else self._wanted
+        settings = self._ranked[-1 if self._build else 0]
         if self._detector and settings is self._loaded:
             return self._detector
         detector = self._load(settings)
@@ -111,12 +120,25 @@ class Supervisor:
     def _follow_engines(self, size: Size) -> None:
         if size != self._size:
             self._stop_build()
-            if not backends.engines_ready(self._wanted, size):
-                self._build = self._start_build(self._wanted, size)
+            self._engines = engines_for(self._ranked[0], size)
+            if self._engines and not self._engines.settled():
+                self._build = self._start_build(self._ranked[0], size)
+            else:
+                self._note_refusals()
             self._size = size
-        elif self._build and self._build.finished:
-            self._given_up = self._build.failure and f"the engines could not be built: {self._build.failure}"
+        elif self._engines and (build := self._build) and build.finished:
             self._stop_build()
+            if build.crashed:
+                self._engines.blame(build.failure)
+            if build.failure:
+                self._fall_back(f"the engines could not be built: {build.failure}")
+            else:
+                self._note_refusals()
+
+    def _note_refusals(self) -> None:
+        self._refusals = self._engines.refusals() if self._engines else []
+        if self._refusals and self._ranked[0].backend != "auto":
+            self._fall_back(self._refusals[0])
 
     def _stop_build(self) -> None:
         if self._build:
@@ -127,12 +149,13 @@ class Supervisor:
         self._unload()
         self._faults += 1
         # Some CUDA errors spoil the GPU for the rest of the process.
-        if self._faults >= MAX_FAULTS_IN_A_ROW and self._has_stand_in and not self._given_up:
-            self._given_up = f"the detector failed {self._faults} times in a row ({error}): restart the node"
+        if self._faults >= MAX_FAULTS_IN_A_ROW:
+            self._stop_build()
+            self._fall_back(f"the detector failed {self._faults} times in a row ({error}): restart the node")
 
     def _load(self, settings: Settings) -> Detector:
         self._unload()
-        self._detector = Detector(first_track_id=self._next_track_id, **asdict(settings))
+        self._detector = Detector(settings, first_track_id=self._next_track_id)
         self._loaded, self.description = settings, self._detector.description
         return self._detector
 

@@ -49,13 +49,16 @@ class TorchRuntime:
 
 
 class TensorRtRuntime(TorchRuntime):
-    """An engine is for one set of shapes, so it is loaded, and built if it must be, when they are first seen."""
+    """An engine is for one set of shapes, so it is loaded, and built if it must be, when they are first seen.
 
-    def __init__(self, trt: Any, models: Models, device: CudaDevice, precision: str) -> None:
+    With `torch_steps_in`, a network that has no engine runs in torch, on the same tensors.
+    """
+
+    def __init__(self, trt: Any, models: Models, device: CudaDevice, precision: str, *, torch_steps_in: bool) -> None:
         from uav_mod.runtime.engine_store import EngineStore
 
         super().__init__(models, device, precision)
-        self.store = EngineStore(trt, device, models, precision)
+        self.store, self.torch_steps_in = EngineStore(trt, device, models, precision), torch_steps_in
 
     def load(self, name: str) -> Engine:
         engines: dict[str, Engine] = {}
@@ -72,7 +75,7 @@ class TensorRtRuntime(TorchRuntime):
         try:
             return self.store.load(name, shapes).run
         except BackendError as error:
-            if self.models.settings.backend != "auto":
+            if not self.torch_steps_in:
                 raise
             log.warning("%s runs in torch instead of TensorRT: %s", name, error)
             return super().load(name)

@@ -18,9 +18,8 @@ from uav_mod.networks.shapes import (
     tiles_per_run,
     work_size,
 )
-from uav_mod.runtime.cache import fingerprint, read_cached, write_cached
+from uav_mod.runtime.cache import cached, code_fingerprint, fingerprint, read_cached
 from uav_mod.runtime.needs import require
-from uav_mod.runtime.onnx_engine import OnnxEngine, checked_engine
 from uav_mod.types import Size
 from uav_mod.weights.folder import WeightsFolder
 
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 
 RAFT_NAMES = ("raft_tiles", "raft_pair")
 ANY_WORK_SIZE = (RAFT_MIN_SIDE_PX, RAFT_MIN_SIDE_PX)
-_RAFT_SOURCE = Path(__file__).parents[1] / "networks" / "raft.py"
 
 log = logging.getLogger(__name__)
 
@@ -62,29 +60,14 @@ class Models:
             return dense(size)
         return (raft_tiles_shapes if name == "raft_tiles" else segmenter_shapes)(self.tile_px, tiles)
 
-    def fingerprint(self, name: str) -> str:
-        """Changes whenever `onnx(name)` would, and needs no download or export."""
-        if name in RAFT_NAMES:
-            return fingerprint(self._raft_fingerprint, self._raft_arguments(name))
-        return fingerprint(self.weights.onnx(name))
+    def has_onnx(self, name: str) -> bool:
+        """Whether `onnx(name)` needs no download, export or torch."""
+        return name not in RAFT_NAMES or read_cached(self._export_name(name)) is not None
 
     def onnx(self, name: str) -> bytes:
         if name not in RAFT_NAMES:
             return self.weights.onnx(name)
-        file_name = f"{name}-{self.fingerprint(name)}.export"
-        if (model := read_cached(file_name)) is None:
-            write_cached(file_name, model := self._export_raft(name))
-        return model
-
-    def onnx_engine(self, name: str, precision: str = "fp32") -> OnnxEngine:
-        model, threads = self.onnx(name), self.settings.thread_count
-        engine = checked_engine(model, threads, label=f"{name} in {self.weights.path}", input_names=self.shapes(name))
-        if precision == "fp32":
-            return engine
-        require("precision fp16", "onnx")
-        from uav_mod.runtime.half import imitating_fp16, to_mixed_fp16
-
-        return OnnxEngine(imitating_fp16(to_mixed_fp16(model)), threads)
+        return cached(self._export_name(name), lambda: self._export_raft(name))
 
     def module(self, name: str) -> "nn.Module":
         if name not in RAFT_NAMES:
@@ -106,6 +89,10 @@ class Models:
         log.info("exporting %s, once", name)
         return to_onnx(module, self.shapes(name), outputs=["flows"])
 
+    def _export_name(self, name: str) -> str:
+        code = code_fingerprint("networks/raft.py", "networks/export.py")
+        return f"{name}-{fingerprint(self._raft_fingerprint, self._raft_arguments(name), code)}.export"
+
     def _raft_arguments(self, name: str) -> dict[str, Any]:
         arguments = {"iterations": self.settings.raft_iterations}
         if name == "raft_tiles":
@@ -119,4 +106,4 @@ class Models:
             weights = Path(file).expanduser().read_bytes() if file else "torchvision"
         except OSError as error:
             raise WeightsError(f"cannot read the RAFT weights {file}: {error.strerror}") from error
-        return fingerprint(weights, self.settings.raft_model, _RAFT_SOURCE.read_bytes())
+        return fingerprint(weights, self.settings.raft_model)

@@ -1,12 +1,12 @@
 """An ONNX graph for one set of input shapes."""
 
-import tempfile
-from pathlib import Path
-
 import onnx
-import onnxruntime
+from onnxscript import optimizer
 
 from uav_mod.networks.shapes import Shapes
+
+_LARGEST_FOLD = 1 << 24
+"""In elements. RAFT's grids of coordinates are constants, and larger than the optimiser folds unasked."""
 
 
 def with_static_shapes(model_bytes: bytes, shapes: Shapes) -> bytes:
@@ -15,18 +15,5 @@ def with_static_shapes(model_bytes: bytes, shapes: Shapes) -> bytes:
     for entry in model.graph.input:
         for dimension, size in zip(entry.type.tensor_type.shape.dim, shapes[entry.name], strict=True):
             dimension.dim_value = size
-    folded = _constants_folded(model.SerializeToString())
-    # ONNX Runtime lists its own operator sets, though the basic level uses none of them.
-    del folded.opset_import[:]
-    folded.opset_import.extend(model.opset_import)
+    folded = optimizer.optimize(model, input_size_limit=_LARGEST_FOLD, output_size_limit=_LARGEST_FOLD)
     return folded.SerializeToString()
-
-
-def _constants_folded(model: bytes) -> onnx.ModelProto:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.intra_op_num_threads = 1
-    with tempfile.TemporaryDirectory() as folder:
-        options.optimized_model_filepath = str(Path(folder) / "folded.onnx")
-        onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return onnx.load(options.optimized_model_filepath)

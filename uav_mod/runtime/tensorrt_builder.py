@@ -16,9 +16,17 @@ def shared_logger(trt: Any) -> Any:
     return trt.Logger(trt.Logger.WARNING)
 
 
+def create(trt: Any, kind: str) -> Any:
+    """A `Builder` or a `Runtime`."""
+    try:
+        return getattr(trt, kind)(shared_logger(trt))
+    except TypeError as error:  # pybind11's word for a constructor that returns nothing.
+        raise BackendError(f"version {trt.__version__} does not start, as when the driver is too old") from error
+
+
 def build_plan(trt: Any, model: bytes, timings: bytes, progress: Progress) -> tuple[bytes, bytes]:
     """The serialised engine, and the timing cache with what this build added to `timings`."""
-    builder = trt.Builder(shared_logger(trt))
+    builder = create(trt, "Builder")
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, shared_logger(trt))  # It owns the weights until the build ends.
     if not parser.parse(model):

@@ -1,5 +1,6 @@
 """Runs a TensorRT engine on buffers that torch allocates."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,14 +8,14 @@ from torch import Tensor
 
 from uav_mod.errors import BackendError
 from uav_mod.runtime.device import CudaDevice
-from uav_mod.runtime.tensorrt_builder import shared_logger
+from uav_mod.runtime.tensorrt_builder import create
 
 
 class TensorRtEngine:
-    """For an engine with static shapes. Its outputs come in the order of the model's."""
+    """For an engine with static shapes. `outputs` are the model's, whose order TensorRT need not keep."""
 
-    def __init__(self, trt: Any, plan: bytes, device: CudaDevice) -> None:
-        self._device, self._runtime = device, trt.Runtime(shared_logger(trt))
+    def __init__(self, trt: Any, plan: bytes, device: CudaDevice, outputs: Sequence[str]) -> None:
+        self._device, self._outputs, self._runtime = device, outputs, create(trt, "Runtime")
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         if self._engine is None:
             raise BackendError("TensorRT cannot load the engine")
@@ -23,7 +24,6 @@ class TensorRtEngine:
             raise BackendError(f"{device.name} has too little free memory for the engine")
         names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
         self._buffers = {name: self._bind(trt, name) for name in names}
-        self._outputs = [name for name in names if self._engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT]
 
     def run(self, **inputs: Tensor) -> list[Tensor]:
         """Queues the work on the device's stream, which must be the active one."""

@@ -1,0 +1,51 @@
+"""OpenVINO on the CPU. It starts on an Orin with cores offline, and uses bfloat16 where a CPU has it."""
+
+import sys
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+_ROWS_PER_RUN = 4
+_MOST_SHAPES = 16
+
+
+@cache
+def _core() -> Any:
+    # Importing openvino reports to Google Analytics, unless this module is missing.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    return openvino.Core()
+
+
+class OpenVinoEngine:
+    """Takes any shapes. Static ones run twice as fast, so it compiles for each, with batches of 4 and of 1."""
+
+    def __init__(self, model: bytes, threads: int, *, bfloat16: bool = False) -> None:
+        graph = _core().read_model(model)
+        self.input_names = [each.get_node().get_friendly_name() for each in graph.inputs]
+        options = {
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
+            "ENABLE_CPU_PINNING": False,  # Two detectors would be pinned to the same cores.
+        }
+        self._request_for = lru_cache(_MOST_SHAPES)(partial(_compile, graph, options))
+
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        count = len(inputs[self.input_names[0]])
+        in_fours = count - count % _ROWS_PER_RUN
+        spans = [slice(start, start + _ROWS_PER_RUN) for start in range(0, in_fours, _ROWS_PER_RUN)]
+        spans += [slice(row, row + 1) for row in range(in_fours, count)]
+        parts = [self._run([inputs[name][span] for name in self.input_names]) for span in spans]
+        return parts[0] if len(parts) == 1 else [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+
+    def _run(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        request = self._request_for(tuple(array.shape for array in arrays))
+        return list(request.infer(arrays, share_inputs=True).values())
+
+
+def _compile(graph: Any, options: dict[str, Any], shapes: tuple[tuple[int, ...], ...]) -> Any:
+    static = graph.clone()
+    static.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+    return _core().compile_model(static, "CPU", options).create_infer_request()
