@@ -1,4 +1,5 @@
 import struct
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -148,6 +149,21 @@ def test_frames_that_a_stream_has_lost_keep_their_numbers(tmp_path, images, name
     assert [frame.number - 1 for frame in frames] == kept and source.dropped == 3
     assert [frame.stamp_s * 1000 for frame in frames] == pytest.approx(stamps_ms)
     assert all(shows(frame, images[frame.number - 1]) for frame in frames)
+
+
+def test_pictures_that_a_loss_would_smear_are_left_out(tmp_path, make_scene):
+    ground = make_scene(300, 60)
+    images = [np.ascontiguousarray(ground[:, 4 * index : 4 * index + 100]) for index in range(COUNT)]
+    whole = write_video(tmp_path / "whole.ts", images)
+    with av.open(str(whole)) as container:
+        starts = [packet.pos for packet in container.demux()]
+    data = whole.read_bytes()
+    (tmp_path / "lossy.ts").write_bytes(data[: starts[11]] + data[starts[12] :])
+    frames = []
+    with suppress(CutShortError):
+        frames += open_source(tmp_path / "lossy.ts")
+    assert all(shows(frame, images[frame.number - 1]) for frame in frames)
+    assert {*range(1, 10), *range(21, COUNT + 1)} <= {frame.number for frame in frames}
 
 
 def test_a_frame_that_cannot_be_decoded_keeps_its_number(tmp_path, images, read_until_error):

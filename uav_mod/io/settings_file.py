@@ -107,6 +107,19 @@ def our_sections(path: Path, sections: list[Section], known: set[str], node: str
     return [entry for each in wildcards for entry in each.entries], [entry for each in own for entry in each.entries]
 
 
+def check_reaches(path: Path, node: str) -> None:
+    """ROS silently skips a section under the detector's bare name once the node has a namespace or another name."""
+    try:
+        named = [section for section in split_sections(parse(path))[1] if not section.is_wildcard]
+    except InputError:
+        return  # ROS has read it, and its parser has the last word.
+    bare_names = {f"/{NODE_NAME}", f"/{node.rpartition('/')[2]}"}
+    if not any(covers(section.node, node) for section in named):
+        for section in named:
+            if section.node in bare_names and section.entries:
+                raise SettingsError(f"{path} has parameters for {section.node}, but this is {node}: put them under /**")
+
+
 def covers(pattern: str, name: str) -> bool:
     """As in ROS: * is one part of a name, and ** any number."""
     parts = ({"*": "/[^/]+", "**": ".*"}.get(part, "/" + re.escape(part)) for part in pattern.split("/")[1:])

@@ -11,9 +11,10 @@ from av.container import InputContainer
 
 from uav_mod.io.frames import DEFAULT_FPS
 from uav_mod.io.image_files import JPEG_END
+from uav_mod.io.nal_units import FrameCounter
 from uav_mod.io.video_files import Timing, is_cut_transport_stream, is_untimed, main_stream, packet_time_s
 
-MOST_HELD_PACKETS = 2000
+MOST_HELD_PACKETS, MOST_SMEARED_PACKETS = 2000, 300
 SAME_TIME_S = 1e-6
 
 
@@ -32,7 +33,7 @@ class Decoder:
         self._stream.codec_context.thread_type = "AUTO"
         self._fault = ""
         self._start_s = self._end_s = 0.0
-        self._place = 0
+        self._place, self._has_skipped = 0, False
         self._unshown_s: list[float] = []
         """A heap of the times of the packets whose pictures have not come."""
 
@@ -45,10 +46,31 @@ class Decoder:
             # Nothing marks its last frame as partial, and the decoder would make up the rest.
             packets = (packet for packet, _ in pairwise(packets))
             self._fault = "it ends in the middle of a packet"
-        is_seeking = from_s > -math.inf or from_place > 0
-        for packet in chain(self._from_key_frame(packets, from_s, from_place) if is_seeking else packets, [None]):
-            for picture in self._decode(packet):
-                yield self._placed(picture, is_seeking)
+        if from_s > -math.inf or from_place > 0:
+            packets, self._has_skipped = self._from_key_frame(packets, from_s, from_place), True
+        if self._timing.first_s is not None:
+            packets = self._without_smears(packets)
+        for packet in chain(packets, [None]):
+            yield from map(self._placed, self._decode(packet))
+
+    def _without_smears(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Marks the packets from a loss to the next key frame as corrupt. With no key frame in sight, they stay."""
+        is_annex_b = self._container.format.name == "mpegts" and self._stream.codec_context.name == "h264"
+        counter = FrameCounter(self._stream.codec_context.extradata or b"") if is_annex_b else None
+        smeared: list[av.Packet] = []
+        for packet in packets:
+            follows_a_loss = counter is not None and counter.follows_a_loss(bytes(packet))
+            is_fresh = packet.is_keyframe and not packet.is_corrupt
+            if is_fresh or len(smeared) == MOST_SMEARED_PACKETS:
+                for each in smeared:
+                    each.is_corrupt, self._has_skipped = each.is_corrupt or is_fresh, True
+                    yield each
+                smeared.clear()
+            if not is_fresh and (smeared or follows_a_loss or packet.is_corrupt):
+                smeared.append(packet)
+            else:
+                yield packet
+        yield from smeared
 
     def _from_key_frame(self, packets: Iterator[av.Packet], from_s: float, from_place: int) -> Iterator[av.Packet]:
         """The earlier packets are counted, which takes no decoding."""
@@ -64,7 +86,7 @@ class Decoder:
                 break
         return chain(since_key, packets)
 
-    def _placed(self, picture: av.VideoFrame, is_seeking: bool) -> Picture:
+    def _placed(self, picture: av.VideoFrame) -> Picture:
         time_s = None if self._timing.first_s is None else picture.time
         if self._unshown_s and self._container.format.name == "avi" and self._stream.codec_context.has_b_frames:
             time_s = self._unshown_s[0]
@@ -73,7 +95,7 @@ class Decoder:
             heapq.heappop(self._unshown_s)
             passed += 1
         # Some sound packets have no picture of their own, so only known losses leave numbers unused.
-        self._place += max(1, passed) if time_s is not None and (self._fault or is_seeking) else 1
+        self._place += max(1, passed) if time_s is not None and (self._fault or self._has_skipped) else 1
         return Picture(self._place, time_s, picture)
 
     def _whole_packets(self) -> Iterator[av.Packet]:

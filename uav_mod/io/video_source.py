@@ -40,7 +40,7 @@ class VideoSource(Source):
                 if not self.span.has_begun(stamp_s):
                     continue
                 if last_number and number > last_number + 1:
-                    self.drop(last_number + 1, FrameError("it is missing from the file"), number - last_number - 1)
+                    self.drop(last_number + 1, FrameError("it is missing from the file, or needs a frame that is"), number - last_number - 1)
                 last_number = number
                 if picture.pixels.is_corrupt:
                     self.drop(number, FrameError("its data is damaged"))

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import threading
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -12,6 +14,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 
 from uav_mod.errors import UavModError
+from uav_mod.io.settings_file import check_reaches
 from uav_mod.ros.node import DetectorNode
 from uav_mod.ros.transport import prepare_for_large_images
 
@@ -45,6 +48,9 @@ def main() -> int:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = DetectorNode()
+        for option, value in pairwise(sys.argv):
+            if option == "--params-file":
+                check_reaches(Path(value), node.get_fully_qualified_name())
     except (UavModError, RuntimeError) as error:
         print(f"detector_node: error: {' '.join(str(error).split())}", file=sys.stderr)
         return EXIT_BAD_SETTINGS

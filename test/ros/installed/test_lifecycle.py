@@ -90,6 +90,12 @@ def test_a_bad_setting_ends_the_node_with_one_line(peer, words, named):
     assert "Traceback" not in peer.log
 
 
+def test_a_parameter_file_that_misses_the_nodes_namespace_is_refused(peer, tmp_path):
+    (tmp_path / "robot.yaml").write_text("moving_object_detector:\n  ros__parameters:\n    min_score: 0.9\n")
+    assert peer.start("--params-file", str(tmp_path / "robot.yaml")).process.wait(90) == 2
+    assert f"but this is {peer.namespace}/moving_object_detector" in peer.log
+
+
 def test_an_inference_fault_is_reported_and_recovered_from(peer, flight):
     camera = peer.start(executable=FAULTY_NODE, every_frame=True).publisher()
     before = ids([peer.ask(camera, image) for image in flight[0][:18]][-1])
