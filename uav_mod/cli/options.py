@@ -78,13 +78,7 @@ def detector_choice(args: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     """The preset, and the settings that differ from it."""
     from uav_mod.runtime.backends import default_preset
 
-    preset = args.preset or file_settings(args).get("preset") or default_preset()
-    changes = given_settings(args, Settings)
-    for name in changes:
-        is_typed = getattr(args, name, None) is not None
-        if is_typed and name.startswith("raft_") and Settings.from_preset(preset, **changes).flow != "raft":
-            raise SettingsError(f"--{name.replace('_', '-')} has no effect without RAFT: add --preset accurate")
-    return preset, changes
+    return args.preset or file_settings(args).get("preset") or default_preset(), given_settings(args, Settings)
 
 
 def detector_settings(args: argparse.Namespace) -> Settings:
@@ -93,5 +87,11 @@ def detector_settings(args: argparse.Namespace) -> Settings:
 
 
 def make_detector(args: argparse.Namespace) -> Detector:
+    from uav_mod.runtime.gpu import gpu_count
+
     preset, changes = detector_choice(args)
+    typed = [name for name in changes if name.startswith("raft_") and getattr(args, name, None) is not None]
+    # A broken GPU makes the default preset fast. That says its own cause, and must not end the run.
+    if typed and Settings.from_preset(preset, **changes).flow != "raft" and (args.preset or not gpu_count()):
+        raise SettingsError(f"--{typed[0].replace('_', '-')} has no effect without RAFT: add --preset accurate")
     return Detector(preset, **changes)
