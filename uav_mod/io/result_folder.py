@@ -1,7 +1,9 @@
 """The files that `uav-mod detect` writes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -86,9 +88,18 @@ def open_bag(run: Run) -> Iterator[Write]:
 
         def write(frame: Frame, result: Result) -> None:
             assert frame.origin, "a result bag needs frames from a bag"
-            bag.write_result(result, frame.origin)
+            bag.write_result(result if run.source.timed else without_speeds(result), frame.origin)
 
         yield write
+
+
+def without_speeds(result: Result) -> Result:
+    """A message's number cannot be empty, so it is NaN."""
+    objects, predicted = (
+        tuple(replace(found, velocity=(math.nan, math.nan), velocity_sigma=math.nan, ground=None) for found in group)
+        for group in (result.objects, result.predicted)
+    )
+    return replace(result, objects=objects, predicted=predicted)
 
 
 TABLE_FILES = Output((DETECTIONS, OBJECTS), open_tables)
