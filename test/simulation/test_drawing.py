@@ -3,11 +3,11 @@ import pytest
 
 from uav_mod.simulation import bodies, people, vehicles
 from uav_mod.simulation.canvas import Canvas
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.daylight import Daylight
 from uav_mod.simulation.drawing import draw_thing
 from uav_mod.simulation.overlay import Overlay
 from uav_mod.simulation.renderer import Renderer, World
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.terrain import Terrain
 from uav_mod.simulation.textures import Textures
 from uav_mod.simulation.things import Thing
@@ -35,7 +35,7 @@ def drawn(shape, view, x_m=0.0):
 @pytest.mark.parametrize("name", BODIES)
 def test_a_tiny_body_glides_between_pixels(name):
     make, scale = BODIES[name]
-    shape, shifts_px = make(Textures("", Chance(1))), np.linspace(0, 1, 11)
+    shape, shifts_px = make(Textures("", Rng(1))), np.linspace(0, 1, 11)
     covers = [drawn(shape, view_at(scale, 32), shift / scale)[0] for shift in shifts_px]
     centres = np.array([cover.sum(0) @ np.arange(32) / cover.sum() for cover in covers])
     assert np.ptp(centres - shifts_px) < 0.15
@@ -44,14 +44,14 @@ def test_a_tiny_body_glides_between_pixels(name):
 @pytest.mark.parametrize("name", BODIES)
 def test_a_tiny_body_and_its_id_are_no_fatter_than_a_large_one(name):
     make, scale = BODIES[name]
-    shape = make(Textures("", Chance(1)))
+    shape = make(Textures("", Rng(1)))
     true_area = drawn(shape, view_at(20 * scale, 400))[0].sum() / 20**2
     cover, ids = drawn(shape, view_at(scale, 32))
     assert 0.85 < cover.sum() / true_area < 1.35 and 0.7 < ids.sum() / true_area < 1.5
 
 
 def test_a_shadow_is_no_part_of_an_id():
-    textures, view = Textures("", Chance(1)), view_at(15, 128)
+    textures, view = Textures("", Rng(1)), view_at(15, 128)
     terrain = Terrain(textures, np.full((64, 64, 3), 200, np.uint8), 50, None)
     walker = Thing(people.walker(textures, True), np.zeros(2), mover_id=1)
     sunny, shadowless = (
@@ -65,7 +65,7 @@ def test_a_shadow_is_no_part_of_an_id():
 
 
 def test_only_the_digits_of_a_display_change():
-    overlay, (earlier, later) = Overlay((640, 360), Chance(1)), np.full((2, 360, 640, 3), 128, np.uint8)
+    overlay, (earlier, later) = Overlay((640, 360), Rng(1)), np.full((2, 360, 640, 3), 128, np.uint8)
     overlay.draw(earlier, 0)
     overlay.draw(later, 1)
     assert 0 < (earlier != later).sum() < 0.7 * (earlier != 128).sum()

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.mesh import Mesh
+from uav_mod.simulation.rng import Rng
 
 _SKY = np.array([255, 235, 215])
 _HEADINGS_PER_RADIAN = 40
@@ -24,20 +24,20 @@ class Daylight:
     _shaded: dict[tuple[Mesh, int], list[list[float]]] = field(default_factory=dict)
 
     @classmethod
-    def white(cls, chance: Chance, look: str) -> "Daylight":
-        azimuth, length = chance.uniform(0, 2 * np.pi), chance.log_uniform(0.25, 2.2)
-        depth = int(chance.uniform(50, 200)) * (look == "day" and chance.happens(0.75))
-        return cls(_slant(azimuth, length), np.full(3, depth / 255), chance.log_uniform(0.5, 2))
+    def white(cls, rng: Rng, look: str) -> "Daylight":
+        azimuth, length = rng.uniform(0, 2 * np.pi), rng.log_uniform(0.25, 2.2)
+        depth = int(rng.uniform(50, 200)) * (look == "day" and rng.happens(0.75))
+        return cls(_slant(azimuth, length), np.full(3, depth / 255), rng.log_uniform(0.5, 2))
 
     @classmethod
-    def natural(cls, chance: Chance, look: str, sunny_share: float) -> "Daylight":
+    def natural(cls, rng: Rng, look: str, sunny_share: float) -> "Daylight":
         """Hard, bluish shadows, or under cloud a soft darkening close to each thing."""
-        azimuth, thermal = chance.uniform(0, 2 * np.pi), look == "thermal"
-        if look == "day" and chance.happens(sunny_share):
-            depth = chance.uniform(0.42, 0.84) * (1 - chance.uniform(0, 0.25) * np.array([1, 0.35, 0]))
-            return cls(_slant(azimuth, chance.log_uniform(0.4, 2.8)), depth, chance.log_uniform(0.35, 0.9))
-        depth = np.full(3, chance.uniform(0.15, 0.55) * chance.happens(0.6 if look == "day" else 0.2))
-        return cls(_slant(azimuth, chance.uniform(0.05, 0.35)), depth, chance.uniform(1.2, 2.5), thermal)
+        azimuth, thermal = rng.uniform(0, 2 * np.pi), look == "thermal"
+        if look == "day" and rng.happens(sunny_share):
+            depth = rng.uniform(0.42, 0.84) * (1 - rng.uniform(0, 0.25) * np.array([1, 0.35, 0]))
+            return cls(_slant(azimuth, rng.log_uniform(0.4, 2.8)), depth, rng.log_uniform(0.35, 0.9))
+        depth = np.full(3, rng.uniform(0.15, 0.55) * rng.happens(0.6 if look == "day" else 0.2))
+        return cls(_slant(azimuth, rng.uniform(0.05, 0.35)), depth, rng.uniform(1.2, 2.5), thermal)
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
         return points_m + points_m[..., 2:] * self.shadow_per_height

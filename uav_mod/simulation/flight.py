@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 from uav_mod.ground.camera import Camera
 from uav_mod.ground.pose import Pose
 from uav_mod.results import Box
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.renderer import Renderer
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.scenes import choose_scene, set_up
 from uav_mod.simulation.sensor import Sensor
 from uav_mod.simulation.settings import LOOKS, FlightSettings
@@ -53,10 +53,10 @@ class SimulatedFrame:
 
 class Flight:
     def __init__(self, settings: FlightSettings) -> None:
-        self.settings, chance = settings, Chance(settings.seed)
-        self.look = chance.unless_set(settings.look, LOOKS, (8, 1.2, 0.8))
+        self.settings, rng = settings, Rng(settings.seed)
+        self.look = rng.unless_set(settings.look, LOOKS, (8, 1.2, 0.8))
         self.scene = choose_scene(settings)
-        self.path, self._lens, world = set_up(settings, self.scene, self.look, chance)
+        self.path, self._lens, world = set_up(settings, self.scene, self.look, rng)
         self.routes = {thing.mover_id: thing.route for thing in world.things if thing.route}
         """By id: where each mover is at any time, seen or not."""
         self._renderer = Renderer(world, self.look)
@@ -70,7 +70,7 @@ class Flight:
         return self.frames_at(number / self.settings.fps for number in range(len(self)))
 
     def frames_at(self, times_s: Iterable[float]) -> Iterator[SimulatedFrame]:
-        sensor = Sensor(self.settings, self.look, Chance(self.settings.seed, 1))
+        sensor = Sensor(self.settings, self.look, Rng(self.settings.seed, 1))
         for time_s in times_s:
             view = self.path.view(time_s)
             canvas = self._renderer.render(self._lens.pinhole(view), time_s)

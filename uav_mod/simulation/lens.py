@@ -5,19 +5,19 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.view import View
 
 _GRID_STEP_PX = 4
 
 
 class Lens:
-    def __init__(self, kind: str, first_view: View, chance: Chance) -> None:
+    def __init__(self, kind: str, first_view: View, rng: Rng) -> None:
         wide, free = kind == "wide", kind == "any"
-        barrel = chance.uniform(0.15, 0.22) if wide else chance.uniform(0.02, 0.2) * (free and chance.happens(0.2))
-        shakes = wide or (free and chance.happens(0.2))
-        self._jello_px = chance.uniform(0.2, 1.0) * first_view.size[0] / 960 * shakes
-        self._jello_hz, self._readout_s = chance.uniform(25, 110), chance.uniform(0.008, 0.03)
+        barrel = rng.uniform(0.15, 0.22) if wide else rng.uniform(0.02, 0.2) * (free and rng.happens(0.2))
+        shakes = wide or (free and rng.happens(0.2))
+        self._jello_px = rng.uniform(0.2, 1.0) * first_view.size[0] / 960 * shakes
+        self._jello_hz, self._readout_s = rng.uniform(25, 110), rng.uniform(0.008, 0.03)
         k1 = -barrel / (np.hypot(*first_view.size) / 2 / first_view.focal_px) ** 2
         self.distortion = np.array([k1, 0.55 * k1 * k1, 0, 0, 0])
         """OpenCV's coefficients."""

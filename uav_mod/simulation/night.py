@@ -5,10 +5,10 @@ import numpy as np
 
 from uav_mod.simulation.canvas import Canvas, draw_line, warp_card
 from uav_mod.simulation.carpet import Carpet
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.drawing import NEAREST_M
 from uav_mod.simulation.mesh import Mesh
 from uav_mod.simulation.palette import LAMPS, draw_colour
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.shapes import Card, Shape, Sprite, Stick, level
 from uav_mod.simulation.textures import fractal_noise, to_bytes
 from uav_mod.simulation.things import Thing
@@ -30,25 +30,25 @@ def _beam(tint: tuple[float, ...]) -> Sprite:
     return Sprite(to_bytes(light[..., None] * tint))
 
 
-def _lamplight(chance: Chance, side: int = 128) -> np.ndarray:
+def _lamplight(rng: Rng, side: int = 128) -> np.ndarray:
     """Coloured pools on a dim ground, in a picture that tiles."""
-    glow = (draw_colour(chance, LAMPS) + 80) / 335 * chance.log_uniform(22, 95)
-    light = glow * np.exp(0.4 * fractal_noise(chance, side))[..., None]
+    glow = (draw_colour(rng, LAMPS) + 80) / 335 * rng.log_uniform(22, 95)
+    light = glow * np.exp(0.4 * fractal_noise(rng, side))[..., None]
     steps = np.arange(side) / side
-    for _ in range(chance.integers(5, 18)):
-        radius = chance.log_uniform(0.025, 0.11)
-        rows, columns = (np.exp(-((((steps - at) % 1 - 0.5) / radius) ** 2)) for at in chance.random(2))
-        light += np.outer(rows, columns)[..., None] * draw_colour(chance, LAMPS) * chance.log_uniform(0.2, 1.1)
+    for _ in range(rng.integers(5, 18)):
+        radius = rng.log_uniform(0.025, 0.11)
+        rows, columns = (np.exp(-((((steps - at) % 1 - 0.5) / radius) ** 2)) for at in rng.random(2))
+        light += np.outer(rows, columns)[..., None] * draw_colour(rng, LAMPS) * rng.log_uniform(0.2, 1.1)
     return cv2.cvtColor(to_bytes(light), cv2.COLOR_BGR2BGRA)
 
 
 class Night:
-    def __init__(self, chance: Chance, period_m: float) -> None:
-        self._lamplight = Carpet(_lamplight(chance), period_m)
+    def __init__(self, rng: Rng, period_m: float) -> None:
+        self._lamplight = Carpet(_lamplight(rng), period_m)
         self._beams = [
-            Card(level(1, 1, (0, 0, 0)), _beam(tint), shade=chance.log_uniform(0.15, 1.4)) for tint in _BEAM_TINTS
+            Card(level(1, 1, (0, 0, 0)), _beam(tint), shade=rng.log_uniform(0.15, 1.4)) for tint in _BEAM_TINTS
         ]
-        self._reach_m, self._brightness = chance.uniform(6, 18), chance.uniform(0.7, 2.2)
+        self._reach_m, self._brightness = rng.uniform(6, 18), rng.uniform(0.7, 2.2)
 
     def darken(self, canvas: Canvas, things: list[Thing], view: View, time_s: float) -> None:
         light, lamps = self._street_light(view), np.zeros_like(canvas.image)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 
 
 @dataclass(frozen=True)
@@ -17,32 +17,32 @@ class _Readout:
 
 
 class Overlay:
-    def __init__(self, size: tuple[int, int], chance: Chance) -> None:
+    def __init__(self, size: tuple[int, int], rng: Rng) -> None:
         self._size = np.array(size)
-        self._colour = chance.pick(((255, 255, 255), (60, 255, 60), (40, 220, 255), (10, 10, 10)), (6, 1, 1, 0.5))
-        self._font, self._scale = int(chance.integers(3)), chance.uniform(0.4, 1.1) * size[0] / 960
-        self._thickness, self._outlined = int(chance.integers(1, 3)), chance.happens(0.4)
+        self._colour = rng.pick(((255, 255, 255), (60, 255, 60), (40, 220, 255), (10, 10, 10)), (6, 1, 1, 0.5))
+        self._font, self._scale = int(rng.integers(3)), rng.uniform(0.4, 1.1) * size[0] / 960
+        self._thickness, self._outlined = int(rng.integers(1, 3)), rng.happens(0.4)
         self._readouts = [
             _Readout(
-                "".join(chance.choice(list("0123456789 .:ALTNESWHDGmv%"), chance.integers(0, 9))),
-                chance.log_uniform(1, 9000),
-                chance.log_uniform(0.05, 40) * chance.happens(0.8),
-                self._anywhere(chance),
+                "".join(rng.choice(list("0123456789 .:ALTNESWHDGmv%"), rng.integers(0, 9))),
+                rng.log_uniform(1, 9000),
+                rng.log_uniform(0.05, 40) * rng.happens(0.8),
+                self._anywhere(rng),
             )
-            for _ in range(chance.integers(3, 9))
+            for _ in range(rng.integers(3, 9))
         ]
         self._logos = [
             (
-                self._anywhere(chance),
-                int(chance.log_uniform(0.006, 0.04) * size[0]) + 1,
-                chance.uniform(0, 255, 3).tolist(),
+                self._anywhere(rng),
+                int(rng.log_uniform(0.006, 0.04) * size[0]) + 1,
+                rng.uniform(0, 255, 3).tolist(),
             )
-            for _ in range(chance.integers(3))
+            for _ in range(rng.integers(3))
         ]
-        self._crosshair = chance.happens(0.6)
+        self._crosshair = rng.happens(0.6)
 
-    def _anywhere(self, chance: Chance) -> list[int]:
-        return (chance.uniform(0.02, 0.95, 2) * self._size).astype(int).tolist()
+    def _anywhere(self, rng: Rng) -> list[int]:
+        return (rng.uniform(0.02, 0.95, 2) * self._size).astype(int).tolist()
 
     def hide(self, ids: np.ndarray) -> None:
         """Erases what the logos cover."""

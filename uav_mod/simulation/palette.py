@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 
 _Palette = dict[tuple[int, int, int], float]
 """Colours and how common they are."""
@@ -23,9 +23,9 @@ WATER: _Palette = {(70, 65, 15): 3, (115, 100, 60): 3, (70, 90, 80): 2, (150, 13
 LAMPS: _Palette = {(25, 140, 255): 5, (20, 85, 240): 2, (255, 170, 120): 2, (215, 240, 245): 2}
 
 
-def draw_colour(chance: Chance, palette: _Palette, any_share: float = 0.0) -> np.ndarray:
+def draw_colour(rng: Rng, palette: _Palette, any_share: float = 0.0) -> np.ndarray:
     """A colour near one of the palette's or, for `any_share` of the draws, any colour at all."""
-    if chance.happens(any_share):
-        return chance.uniform(20, 250, 3)
-    colour = np.array(chance.pick(list(palette), list(palette.values())))
-    return np.clip(colour * chance.uniform(0.82, 1.15) * chance.uniform(0.97, 1.03, 3), 0, 255)
+    if rng.happens(any_share):
+        return rng.uniform(20, 250, 3)
+    colour = np.array(rng.pick(list(palette), list(palette.values())))
+    return np.clip(colour * rng.uniform(0.82, 1.15) * rng.uniform(0.97, 1.03, 3), 0, 255)

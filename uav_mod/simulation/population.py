@@ -22,16 +22,16 @@ class Population:
         self, settings: FlightSettings, textures: Textures, terrain: Patchwork, path: CameraPath, town: bool
     ) -> None:
         self._settings, self._textures, self._terrain, self._path = settings, textures, terrain, path
-        self._chance = chance = textures.chance
+        self._rng = rng = textures.rng
         self.things: list[Thing] = []
         self._taken = np.empty((0, 3))
         # A close view has room for fewer things.
         self._room = min(1.0, settings.width / path.pixels_per_metre / 70)
-        movers = settings.movers if settings.movers >= 0 else 1 + int(chance.log_uniform(3, 40) * self._room)
+        movers = settings.movers if settings.movers >= 0 else 1 + int(rng.log_uniform(3, 40) * self._room)
         if path.manoeuvre == "follow" and movers:
             self._add_mover(np.zeros(2), 0.0, path.pixels_per_metre)
             path.leader = self.things[0].position
-        self._footprint = footprint = Footprint(path, settings.seconds, chance)
+        self._footprint = footprint = Footprint(path, settings.seconds, rng)
         for spot in footprint.spots(movers * footprint.renewals / footprint.views):
             self._add_mover(*spot)
         self._add_scenery(town)
@@ -45,11 +45,11 @@ class Population:
             fits = _SMALLEST_MOVER_PX <= size_px <= self._settings.width * 0.5
             return kind.share * (1 if fits else 1e-3) * (0.3 if size_px > self._settings.width / 6 else 1)
 
-        return self._chance.pick(kinds, [weight(kind) for kind in kinds])
+        return self._rng.pick(kinds, [weight(kind) for kind in kinds])
 
     def _onto_road(self, position_m: np.ndarray, from_centre: float) -> tuple[np.ndarray, float]:
         """The nearest point of a lane, and the way that its traffic goes."""
-        axis, side = self._chance.pick(self._terrain.road_axes), self._chance.pick((-1, 1))
+        axis, side = self._rng.pick(self._terrain.road_axes), self._rng.pick((-1, 1))
         position_m = position_m.copy()
         position_m[1 - axis] += side * from_centre * self._terrain.road_width_m - self._terrain.road_offset_m(
             position_m, axis
@@ -57,19 +57,19 @@ class Population:
         return position_m, (np.pi / 2 * side + np.pi / 2 if axis == 0 else np.pi / 2 * side)
 
     def _add_mover(self, position_m: np.ndarray, time_s: float, pixels_per_metre: float) -> None:
-        chance, kind = self._chance, self._pick_kind(pixels_per_metre)
-        heading, turn_rate = chance.uniform(0, 2 * np.pi), chance.normal(0, 0.2)
+        rng, kind = self._rng, self._pick_kind(pixels_per_metre)
+        heading, turn_rate = rng.uniform(0, 2 * np.pi), rng.normal(0, 0.2)
         roads_in_view = self._terrain.road_spacing_m * pixels_per_metre < 1.5 * self._settings.width
-        if self._terrain.road_axes and roads_in_view and chance.happens(0.9 if kind.drives else 0.3):
+        if self._terrain.road_axes and roads_in_view and rng.happens(0.9 if kind.drives else 0.3):
             (position_m, heading), turn_rate = self._onto_road(position_m, 0.2 if kind.drives else 0.55), 0.0
-        elif chance.happens(0.35):
+        elif rng.happens(0.35):
             # Along the line of sight, where motion is the hardest to tell from parallax.
-            heading = self._path.heading + chance.pick((0, 0, np.pi)) + chance.normal(0, 0.1)
+            heading = self._path.heading + rng.pick((0, 0, np.pi)) + rng.normal(0, 0.1)
         slowest, fastest = kind.speeds_mps
-        speed = min(chance.uniform(slowest**0.5, fastest**0.5) ** 2, self._settings.width * 0.4 / pixels_per_metre)
-        stops = chance.happens(self._settings.stopping_share)
+        speed = min(rng.uniform(slowest**0.5, fastest**0.5) ** 2, self._settings.width * 0.4 / pixels_per_metre)
+        stops = rng.happens(self._settings.stopping_share)
         route = Route(
-            chance,
+            rng,
             through_m=position_m,
             at_s=time_s,
             heading=heading,
@@ -92,42 +92,42 @@ class Population:
     def _scatter(
         self, per_view: float, make: Callable[[], Shape], *, elbow_room: float, sway_m: float = 0, turns: bool = True
     ) -> None:
-        terrain, chance = self._terrain, self._chance
+        terrain, rng = self._terrain, self._rng
         shapes = [make() for _ in range(min(12, round(per_view * self._footprint.views) + 1))]
         for position_m, _, pixels_per_metre in self._footprint.spots(per_view, margin=0.15):
-            shape = chance.pick(shapes)
+            shape = rng.pick(shapes)
             clearance = terrain.road_width_m / 2 + shape.radius_m * elbow_room
             on_road = any(abs(terrain.road_offset_m(position_m, axis)) < clearance for axis in terrain.road_axes)
             fills_view = (
                 shape.height_m > 0.8 * self._path.altitude_m and pixels_per_metre > 1.3 * self._path.pixels_per_metre
             )
             if not on_road and not fills_view:
-                heading = np.pi / 2 * chance.integers(4) if terrain.road_axes else chance.uniform(0, 2 * np.pi)
+                heading = np.pi / 2 * rng.integers(4) if terrain.road_axes else rng.uniform(0, 2 * np.pi)
                 self._place(Thing(shape, position_m, heading * turns, sway_m=sway_m), elbow_room)
 
     def _add_scenery(self, town: bool) -> None:
-        chance, textures, path = self._chance, self._textures, self._path
-        for position_m, _, pixels_per_metre in self._footprint.spots(chance.log_uniform(2, 30) * self._room):
-            heading, kind = chance.uniform(0, 2 * np.pi), self._pick_kind(pixels_per_metre)
-            if self._terrain.road_axes and chance.happens(0.7):
+        rng, textures, path = self._rng, self._textures, self._path
+        for position_m, _, pixels_per_metre in self._footprint.spots(rng.log_uniform(2, 30) * self._room):
+            heading, kind = rng.uniform(0, 2 * np.pi), self._pick_kind(pixels_per_metre)
+            if self._terrain.road_axes and rng.happens(0.7):
                 position_m, heading = self._onto_road(position_m, 0.5)
             self._place(Thing(kind.make(textures), position_m, heading), 0.6)
-        tallest_m = max(3.0, min(chance.log_uniform(6, 80), path.altitude_m * 0.6)) if path.pitch > 0.3 else 25.0
+        tallest_m = max(3.0, min(rng.log_uniform(6, 80), path.altitude_m * 0.6)) if path.pitch > 0.3 else 25.0
         self._scatter(
-            chance.uniform(4, 50) if town else chance.uniform(0, 4),
+            rng.uniform(4, 50) if town else rng.uniform(0, 4),
             lambda: scenery.building(textures, tallest_m),
             elbow_room=0.6,
         )
         if not town:
-            self._scatter(chance.uniform(0, 14), lambda: scenery.bank(textures, path.altitude_m * 0.7), elbow_room=0.45)
+            self._scatter(rng.uniform(0, 14), lambda: scenery.bank(textures, path.altitude_m * 0.7), elbow_room=0.45)
         leaves = [scenery.foliage(textures, 128 if path.pixels_per_metre > 12 else 48) for _ in range(3)]
-        wind_m = chance.log_uniform(0.01, 0.1) * chance.happens(0.4)
+        wind_m = rng.log_uniform(0.01, 0.1) * rng.happens(0.4)
         self._scatter(
-            chance.log_uniform(4, 90),
-            lambda: scenery.tree(chance, chance.pick(leaves), path.heading, path.pitch),
+            rng.log_uniform(4, 90),
+            lambda: scenery.tree(rng, rng.pick(leaves), path.heading, path.pitch),
             elbow_room=0.1,
             sway_m=wind_m,
             turns=False,
         )
-        self._scatter(chance.log_uniform(2, 30) * self._room**0.5, lambda: scenery.pole(textures), elbow_room=0.01)
-        self._scatter(chance.uniform(0, 4), lambda: scenery.fence(textures), elbow_room=0.1)
+        self._scatter(rng.log_uniform(2, 30) * self._room**0.5, lambda: scenery.pole(textures), elbow_room=0.01)
+        self._scatter(rng.uniform(0, 4), lambda: scenery.fence(textures), elbow_room=0.1)

@@ -8,13 +8,13 @@ import numpy as np
 from uav_mod.simulation import props, scripts
 from uav_mod.simulation.camera_path import CameraPath
 from uav_mod.simulation.carpet import Carpet
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.daylight import Daylight
 from uav_mod.simulation.lens import Lens
 from uav_mod.simulation.night import Night
 from uav_mod.simulation.patchwork import Patchwork
 from uav_mod.simulation.population import Population
 from uav_mod.simulation.renderer import World
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import MANOEUVRES, TERRAINS, FlightSettings
 from uav_mod.simulation.site import Site
 from uav_mod.simulation.stage import Stage
@@ -83,47 +83,47 @@ def choose_scene(settings: FlightSettings) -> str:
         suits_movers = "any" in (scene.only, settings.mover_kinds) or scene.only == settings.mover_kinds
         if suits_movers and settings.terrain in ("any", scene.terrain):
             shares[name] = scene.share
-    return Chance(settings.seed, _SCENE_STREAM).unless_set(settings.scene, list(shares), list(shares.values()))
+    return Rng(settings.seed, _SCENE_STREAM).unless_set(settings.scene, list(shares), list(shares.values()))
 
 
-def set_up(settings: FlightSettings, scene: str, look: str, chance: Chance) -> tuple[CameraPath, Lens, World]:
-    return _simple(settings, look, chance) if scene == "simple" else _staged(settings, scene, look, chance)
+def set_up(settings: FlightSettings, scene: str, look: str, rng: Rng) -> tuple[CameraPath, Lens, World]:
+    return _simple(settings, look, rng) if scene == "simple" else _staged(settings, scene, look, rng)
 
 
-def _simple(settings: FlightSettings, look: str, chance: Chance) -> tuple[CameraPath, Lens, World]:
-    landscape = chance.unless_set(settings.terrain, TERRAINS, (5, 4, 1))
-    path = CameraPath(settings, chance)
-    lens, textures = Lens(settings.lens, path.view(0), chance), Textures(settings.textures, chance)
+def _simple(settings: FlightSettings, look: str, rng: Rng) -> tuple[CameraPath, Lens, World]:
+    landscape = rng.unless_set(settings.terrain, TERRAINS, (5, 4, 1))
+    path = CameraPath(settings, rng)
+    lens, textures = Lens(settings.lens, path.view(0), rng), Textures(settings.textures, rng)
     ground = Patchwork(textures, landscape, path.pixels_per_metre, settings.width)
     surface = Surface(textures, path.pixels_per_metre)
     water = None if ground.water is None else Water(surface, ground.water, ground.period_m)
     terrain = Terrain(textures, ground.picture, ground.period_m, water)
     things = Population(settings, textures, ground, path, town=landscape == "town").things
-    daylight = Daylight.white(chance, look)
-    night = Night(chance, ground.period_m) if look == "night" else None
-    return path, lens, World(terrain, things, daylight, night, mover_heat=chance.uniform(30, 105))
+    daylight = Daylight.white(rng, look)
+    night = Night(rng, ground.period_m) if look == "night" else None
+    return path, lens, World(terrain, things, daylight, night, mover_heat=rng.uniform(30, 105))
 
 
-def _film(settings: FlightSettings, name: str, chance: Chance) -> CameraPath:
+def _film(settings: FlightSettings, name: str, rng: Rng) -> CameraPath:
     """Whatever the settings leave open about the camera, the scene decides."""
     scene = _STAGED[name]
-    scale = chance.log_uniform(*scene.pixels_per_metre) * (settings.width / _REFERENCE_WIDTH_PX if scene.close else 1)
+    scale = rng.log_uniform(*scene.pixels_per_metre) * (settings.width / _REFERENCE_WIDTH_PX if scene.close else 1)
     if name == "crowd" and settings.mover_kinds == "walkers":
-        scale = chance.log_uniform(5.5, 15)
+        scale = rng.log_uniform(5.5, 15)
     filmed = replace(
         settings,
-        manoeuvre=chance.unless_set(settings.manoeuvre, MANOEUVRES, scene.manoeuvres),
-        pitch_deg=settings.pitch_deg or min(90.0, chance.uniform(*scene.pitches_deg)),
+        manoeuvre=rng.unless_set(settings.manoeuvre, MANOEUVRES, scene.manoeuvres),
+        pitch_deg=settings.pitch_deg or min(90.0, rng.uniform(*scene.pitches_deg)),
         pixels_per_metre=settings.pixels_per_metre or (0.0 if settings.altitude_m else scale),
     )
-    along_road, across_road = chance.normal(0, 0.07), chance.pick((-1, 1)) * chance.normal(np.pi / 2, 0.7)
+    along_road, across_road = rng.normal(0, 0.07), rng.pick((-1, 1)) * rng.normal(np.pi / 2, 0.7)
     heading = {"avenue": along_road, "roadside": across_road}.get(name)
-    return CameraPath(filmed, chance, heading=heading, longest_focal=1.0 if scene.close else 3.0)
+    return CameraPath(filmed, rng, heading=heading, longest_focal=1.0 if scene.close else 3.0)
 
 
-def _staged(settings: FlightSettings, name: str, look: str, chance: Chance) -> tuple[CameraPath, Lens, World]:
-    scene, path = _STAGED[name], _film(settings, name, chance)
-    lens, textures = Lens(settings.lens, path.view(0), chance), Textures(settings.textures, chance)
+def _staged(settings: FlightSettings, name: str, look: str, rng: Rng) -> tuple[CameraPath, Lens, World]:
+    scene, path = _STAGED[name], _film(settings, name, rng)
+    lens, textures = Lens(settings.lens, path.view(0), rng), Textures(settings.textures, rng)
     site = Site(textures, path.pixels_per_metre, settings.width)
     site.cover(paved_share=scene.paved_share, town_share=scene.town_share, thermal=look == "thermal")
     stage = Stage(settings, textures, site, path)
@@ -132,19 +132,19 @@ def _staged(settings: FlightSettings, name: str, look: str, chance: Chance) -> t
     terrain = Terrain(textures, picture, site.period_m, None)
     if water_mask is not None:
         terrain.water = Water(Surface(textures, path.pixels_per_metre), water_mask, site.period_m)
-        terrain.water.stir(chance, path.pixels_per_metre, foams=chance.happens(0.8 if name == "river" else 0.1))
+        terrain.water.stir(rng, path.pixels_per_metre, foams=rng.happens(0.8 if name == "river" else 0.1))
     elif path.pixels_per_metre > 1.3 * site.pixels_per_metre:
-        terrain.grain = Carpet(textures.grain(chance.log_uniform(0.1, 0.6), 256), 256 / path.pixels_per_metre)
-    world = World(terrain, stage.things, Daylight.natural(chance, look, scene.sunny_share))
+        terrain.grain = Carpet(textures.grain(rng.log_uniform(0.1, 0.6), 256), 256 / path.pixels_per_metre)
+    world = World(terrain, stage.things, Daylight.natural(rng, look, scene.sunny_share))
     if look == "night":
-        world.night = Night(chance, site.period_m)
-    elif look == "day" and path.altitude_m < 35 and path.pitch > 0.4 and chance.happens(0.45):
-        _put_sun_behind_camera(world, path, chance)
+        world.night = Night(rng, site.period_m)
+    elif look == "day" and path.altitude_m < 35 and path.pitch > 0.4 and rng.happens(0.45):
+        _put_sun_behind_camera(world, path, rng)
     return path, lens, world
 
 
-def _put_sun_behind_camera(world: World, path: CameraPath, chance: Chance) -> None:
+def _put_sun_behind_camera(world: World, path: CameraPath, rng: Rng) -> None:
     """So that the drone's own shadow is in view."""
-    ray = path.view(0).ray_from_pixel @ np.append(chance.uniform((0.1, 0.35), 0.9) * path.size, 1)
+    ray = path.view(0).ray_from_pixel @ np.append(rng.uniform((0.1, 0.35), 0.9) * path.size, 1)
     if ray[2] < -0.2:
-        world.daylight.shadow_per_height, world.drone = ray / -ray[2], props.drone(chance)
+        world.daylight.shadow_per_height, world.drone = ray / -ray[2], props.drone(rng)

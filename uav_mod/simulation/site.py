@@ -45,9 +45,9 @@ class Site:
     """A square picture, centred on the world's origin, that repeats for ever."""
 
     def __init__(self, textures: Textures, pixels_per_metre: float, frame_width: int) -> None:
-        self._textures, self._chance = textures, textures.chance
+        self._textures, self._rng = textures, textures.rng
         self._side = 2048 if frame_width > 1000 else 1024
-        self.period_m = max(self._side / pixels_per_metre * self._chance.uniform(0.85, 1.25), _SHORTEST_PERIOD_M)
+        self.period_m = max(self._side / pixels_per_metre * self._rng.uniform(0.85, 1.25), _SHORTEST_PERIOD_M)
         self.pixels_per_metre = self._side / self.period_m
         self._metres = (np.arange(self._side, dtype=np.float32) + 0.5) / self.pixels_per_metre - self.period_m / 2
         self._picture: np.ndarray = np.empty((self._side, self._side, 3), np.uint8)
@@ -65,41 +65,41 @@ class Site:
         )
 
     def cover(self, *, paved_share: float, town_share: float, thermal: bool) -> None:
-        chance, textures = self._chance, self._textures
+        rng, textures = self._rng, self._textures
         zoom = self.pixels_per_metre / _TOWN_PIXELS_PER_METRE
-        if thermal and textures.thermal and chance.happens(0.85):
-            self._picture = textures.mosaic(textures.thermal, self._side, chance.uniform(0.9, 1.7))
-            self._picture = cv2.convertScaleAbs(self._picture, alpha=chance.uniform(0.5, 1))
+        if thermal and textures.thermal and rng.happens(0.85):
+            self._picture = textures.mosaic(textures.thermal, self._side, rng.uniform(0.9, 1.7))
+            self._picture = cv2.convertScaleAbs(self._picture, alpha=rng.uniform(0.5, 1))
             self.is_photograph = True
-        elif textures.towns and zoom < 2.6 and chance.happens(town_share):
+        elif textures.towns and zoom < 2.6 and rng.happens(town_share):
             self._picture, self.is_photograph = textures.mosaic(textures.towns, self._side, max(zoom, 0.4)), True
         else:
-            cuts = [np.sort(chance.integers(1, 16, chance.integers(3))) * self._side // 16 for _ in range(2)]
+            cuts = [np.sort(rng.integers(1, 16, rng.integers(3))) * self._side // 16 for _ in range(2)]
             rows, columns = (np.unique([0, *each, self._side]).tolist() for each in cuts)
             for top, bottom in pairwise(rows):
                 for left, right in pairwise(columns):
-                    surface = self._paving if chance.happens(paved_share) else self._earth
+                    surface = self._paving if rng.happens(paved_share) else self._earth
                     self._picture[top:bottom, left:right] = surface(right - left, bottom - top)
 
     def _earth(self, width: int, height: int) -> np.ndarray:
-        colour = draw_colour(self._chance, EARTH) if self._chance.happens(0.6) else None
-        return self._textures.patch(width, height, contrast=self._chance.log_uniform(0.4, 1.5), colour=colour)
+        colour = draw_colour(self._rng, EARTH) if self._rng.happens(0.6) else None
+        return self._textures.patch(width, height, contrast=self._rng.log_uniform(0.4, 1.5), colour=colour)
 
     def _paving(self, width: int, height: int) -> np.ndarray:
-        chance, colour = self._chance, draw_colour(self._chance, PAVING)
-        slabs = self._textures.patch(width, height, contrast=chance.log_uniform(0.06, 0.5), colour=colour)
-        step = max(4, round(chance.log_uniform(0.4, 7) * self.pixels_per_metre))
-        joint, gain = 1 + step // 25, chance.uniform(0.7, 1.15) * chance.uniform(0.95, 1.05, 3)
+        rng, colour = self._rng, draw_colour(self._rng, PAVING)
+        slabs = self._textures.patch(width, height, contrast=rng.log_uniform(0.06, 0.5), colour=colour)
+        step = max(4, round(rng.log_uniform(0.4, 7) * self.pixels_per_metre))
+        joint, gain = 1 + step // 25, rng.uniform(0.7, 1.15) * rng.uniform(0.95, 1.05, 3)
         for joints in (np.s_[np.arange(height) % step < joint], np.s_[:, np.arange(width) % step < joint]):
             slabs[joints] = np.minimum(slabs[joints] * gain.astype(np.float32), 255)
         return slabs
 
     def flood(self, half_m: float, raggedness: float) -> None:
-        chance = self._chance
+        rng = self._rng
         self.water_half_m = half_m = min(half_m, 0.42 * self.period_m)
-        banks = np.abs(self._metres[:: self._side // 256, None]) + raggedness * half_m * fractal_noise(chance, 256)
+        banks = np.abs(self._metres[:: self._side // 256, None]) + raggedness * half_m * fractal_noise(rng, 256)
         self._water = (cv2.resize(banks, (self._side,) * 2) < half_m).view(np.uint8) * np.uint8(255)
-        water = self._textures.patch(self._side, self._side, contrast=0.06, colour=draw_colour(chance, WATER))
+        water = self._textures.patch(self._side, self._side, contrast=0.06, colour=draw_colour(rng, WATER))
         cv2.copyTo(water, self._water, self._picture)
 
     def is_clear(self, position_m: np.ndarray, margin_m: float) -> bool:
@@ -113,9 +113,9 @@ class Site:
         )
 
     def paint_roads(self) -> None:
-        chance = self._chance
-        tarmac = chance.uniform(55, 185) * (1 + chance.normal(0, 0.03) * np.array([1, 0, -1]))
-        verge, wear = draw_colour(chance, chance.pick((PAVING, PAVING, EARTH))), chance.log_uniform(0.04, 0.4)
+        rng = self._rng
+        tarmac = rng.uniform(55, 185) * (1 + rng.normal(0, 0.03) * np.array([1, 0, -1]))
+        verge, wear = draw_colour(rng, rng.pick((PAVING, PAVING, EARTH))), rng.log_uniform(0.04, 0.4)
         for road in self.roads:
             rows = self._rows(road, road.half_m + road.pavement_m)
             self._lay(road, rows, self._textures.patch(self._side, rows.stop - rows.start, contrast=0.4, colour=verge))
@@ -142,7 +142,7 @@ class Site:
 
     def _marked(self, road: Road, surface: np.ndarray, across_m: np.ndarray, verge: np.ndarray) -> np.ndarray:
         """Adds tyre tracks, lines, zebra crossings and the central reservation."""
-        chance, line_m = self._chance, self._chance.uniform(0.12, 0.3)
+        rng, line_m = self._rng, self._rng.uniform(0.12, 0.3)
         to_junction_m = np.full(self._side, np.inf)
         for other in self.roads:
             if other.axis != road.axis:
@@ -153,11 +153,11 @@ class Site:
         dividers = self._line((in_lanes - np.rint(in_lanes)) * road.lane_m, line_m) * (
             np.abs(in_lanes - road.lanes / 2) < road.lanes / 2 - 0.5
         )
-        dashes = self._metres % chance.uniform(4, 12) < chance.uniform(1.5, 3.5)
-        across = np.column_stack([edges * chance.happens(0.8), dividers, self._line(across_m % 1 - 0.5, 0.45)])
+        dashes = self._metres % rng.uniform(4, 12) < rng.uniform(1.5, 3.5)
+        across = np.column_stack([edges * rng.happens(0.8), dividers, self._line(across_m % 1 - 0.5, 0.45)])
         along = np.array([open_road, open_road & dashes, zebra], np.float32)
-        paint = across.astype(np.float32) @ along * np.float32(chance.uniform(25, 130))
-        paint += (chance.uniform(0, 7) * np.cos(in_lanes * chance.pick((2, 4)) * np.pi)).astype(np.float32)[:, None]
+        paint = across.astype(np.float32) @ along * np.float32(rng.uniform(25, 130))
+        paint += (rng.uniform(0, 7) * np.cos(in_lanes * rng.pick((2, 4)) * np.pi)).astype(np.float32)[:, None]
         surface = cv2.add(surface, cv2.cvtColor(paint, cv2.COLOR_GRAY2BGR), dtype=cv2.CV_8U)
         if (median := across_m < road.median_m / 2 - 0.3).any():
             strip = self._textures.patch(self._side, len(surface), contrast=0.6, colour=verge)

@@ -35,30 +35,30 @@ _FINE_PIXELS_PER_METRE = 14
 class Stage:
     def __init__(self, settings: FlightSettings, textures: Textures, site: Site, path: CameraPath) -> None:
         self.settings, self.textures, self.site, self.path = settings, textures, site, path
-        self.chance = textures.chance
+        self.rng = textures.rng
         self.things: list[Thing] = []
-        self._styles = self.chance.pick(_STYLE_MIXES, (5, 3, 1.6))
+        self._styles = self.rng.pick(_STYLE_MIXES, (5, 3, 1.6))
         self._bodies: dict[str, list[Body]] = defaultdict(list)
         self._taken = np.empty((0, 3))
         self._mover_count = 0
         self._survey()
 
     def _survey(self) -> None:
-        self.footprint = Footprint(self.path, self.settings.seconds, self.chance)
+        self.footprint = Footprint(self.path, self.settings.seconds, self.rng)
         self._camera_m = np.array([view.position_m for _, view in self.footprint.moments])
 
     def follow(self, route: Route) -> None:
         """Locks the camera on a route, a little off centre. Call it before placing anything."""
-        aside_m = self.chance.normal(0, 0.07, 2) * self.settings.height / self.path.pixels_per_metre
+        aside_m = self.rng.normal(0, 0.07, 2) * self.settings.height / self.path.pixels_per_metre
         self.path.lock_on(route.alongside(aside_m).position)
         self._survey()
 
     def body(self, kind: str) -> Body:
         """Movers and things that stand share these, so that looks never tell which moves."""
         made = self._bodies[kind]
-        if len(made) >= _MOST_BODIES_OF_A_KIND or (made and self.chance.happens(0.2)):
-            return self.chance.pick(made)
-        make = self.chance.pick(_MAKERS[kind], self._styles)
+        if len(made) >= _MOST_BODIES_OF_A_KIND or (made and self.rng.happens(0.2)):
+            return self.rng.pick(made)
+        make = self.rng.pick(_MAKERS[kind], self._styles)
         made.append(make(self.textures, self.path.pixels_per_metre > _FINE_PIXELS_PER_METRE))
         return made[-1]
 
@@ -73,13 +73,13 @@ class Stage:
     ) -> Route:
         settings = self.settings
         return Route(
-            self.chance,
+            self.rng,
             through_m=through_m,
             at_s=at_s,
             heading=heading,
             speed_mps=min(speed_mps, 0.55 * settings.width / self.path.pixels_per_metre),
             turn_rate=turn_rate,
-            stops=self.chance.happens(settings.stopping_share),
+            stops=self.rng.happens(settings.stopping_share),
             seconds=settings.seconds,
             stop_s=settings.stop_s,
         )
@@ -112,10 +112,10 @@ class Stage:
         sway_m: float = 0.0,
     ) -> None:
         """Stands things off the roads and the water. `elbow_room` is the share of its radius that each keeps free."""
-        chance, path = self.chance, self.path
+        rng, path = self.rng, self.path
         shapes = [make() for _ in range(min(8, round(per_view * self.footprint.views)))]
         for position_m, _, pixels_per_metre in self.footprint.spots(per_view, margin=0.12):
-            shape = chance.pick(shapes)
+            shape = rng.pick(shapes)
             blocks_view = (
                 shape.radius_m > 3
                 and shape.height_m > 0.7 * path.altitude_m
@@ -123,7 +123,7 @@ class Stage:
             )
             radius_m = shape.radius_m * elbow_room
             if not blocks_view and self.site.is_clear(position_m, radius_m) and self.claim(position_m, radius_m):
-                turned = chance.uniform(0, 2 * np.pi) if heading is None else heading
+                turned = rng.uniform(0, 2 * np.pi) if heading is None else heading
                 self.stand(self.scenery(shape, position_m, turned, sway_m))
 
     def scenery(self, shape: Body, position_m: np.ndarray, heading: float, sway_m: float = 0.0) -> Thing:

@@ -11,12 +11,12 @@ from uav_mod.simulation.water import Water
 
 class Terrain:
     def __init__(self, textures: Textures, picture: np.ndarray, period_m: float, water: Water | None) -> None:
-        chance = textures.chance
+        rng = textures.rng
         self._ground, self.water = Carpet(cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA), period_m), water
         self.grain: Carpet | None = None
         """Detail about 128 that multiplies the ground, for views from closer than its picture allows."""
-        self._haze, self._visibility_m = chance.colour(130, 245, 0.06), chance.log_uniform(2500, 25000)
-        clouds = self._haze + chance.uniform(0, 14) * fractal_noise(chance, 128)[..., None]
+        self._haze, self._visibility_m = rng.colour(130, 245, 0.06), rng.log_uniform(2500, 25000)
+        clouds = self._haze + rng.uniform(0, 14) * fractal_noise(rng, 128)[..., None]
         self._clouds = Carpet(cv2.cvtColor(to_bytes(clouds), cv2.COLOR_BGR2BGRA), 20_000, height_m=3000)
 
     def render(self, view: View, time_s: float) -> np.ndarray:

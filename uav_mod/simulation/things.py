@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.mesh import Mesh
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.shapes import Shape
 
 _STEP_S = 0.05
@@ -20,7 +20,7 @@ class Route:
 
     def __init__(
         self,
-        chance: Chance,
+        rng: Rng,
         *,
         through_m: np.ndarray,
         at_s: float,
@@ -34,8 +34,8 @@ class Route:
         self._times = np.arange(-_STEP_S, seconds + 2 * _STEP_S, _STEP_S)
         speeds = np.full(len(self._times), speed_mps)
         if stops:
-            period, halt, ramp = chance.uniform(6, 14), chance.uniform(1, 3), np.clip(speed_mps / 4, 0.4, 2)
-            phase_s = chance.uniform(0, period)
+            period, halt, ramp = rng.uniform(6, 14), rng.uniform(1, 3), np.clip(speed_mps / 4, 0.4, 2)
+            phase_s = rng.uniform(0, period)
             if stop_s:
                 period, halt, phase_s = period + 2 * ramp + stop_s, stop_s, period / 2 - 3
             from_halt = np.abs((self._times + phase_s) % period - period / 2)

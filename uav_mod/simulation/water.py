@@ -5,8 +5,8 @@ import numpy as np
 
 from uav_mod.simulation.canvas import Canvas
 from uav_mod.simulation.carpet import Carpet
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.drawing import NEAREST_M
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.shapes import Card, Sprite, level
 from uav_mod.simulation.textures import Textures, fractal_noise, to_bytes
 from uav_mod.simulation.things import Thing
@@ -21,19 +21,19 @@ class Surface:
     """How water looks, wherever it lies."""
 
     def __init__(self, textures: Textures, pixels_per_metre: float) -> None:
-        chance = textures.chance
-        ripples = to_bytes(128 + chance.log_uniform(3, 30) * fractal_noise(chance, 128, roughness=1.0, coarsest=16))
+        rng = textures.rng
+        ripples = to_bytes(128 + rng.log_uniform(3, 30) * fractal_noise(rng, 128, roughness=1.0, coarsest=16))
         self.ripples = Carpet(ripples, 300 / pixels_per_metre)
-        self.current_mps = chance.uniform(2, 25) / pixels_per_metre
-        mirrored = textures.patch(256, 256, contrast=chance.log_uniform(0.1, 1.5), colour=chance.colour(10, 50))
-        self.sky = Carpet(mirrored[..., 1].copy(), 700 / pixels_per_metre, height_m=-chance.log_uniform(2, 40))
+        self.current_mps = rng.uniform(2, 25) / pixels_per_metre
+        mirrored = textures.patch(256, 256, contrast=rng.log_uniform(0.1, 1.5), colour=rng.colour(10, 50))
+        self.sky = Carpet(mirrored[..., 1].copy(), 700 / pixels_per_metre, height_m=-rng.log_uniform(2, 40))
 
 
-def _wake(chance: Chance, side: int = 64) -> Sprite:
+def _wake(rng: Rng, side: int = 64) -> Sprite:
     behind, across = np.meshgrid(np.linspace(1, 0, side), np.linspace(-1, 1, side))
     arms = np.exp(-(((np.abs(across) - 0.15 - 0.7 * behind) / 0.08) ** 2))
     wash = np.exp(-((across / (0.12 + 0.2 * behind)) ** 2))
-    froth = 1 + 0.6 * fractal_noise(chance, side, roughness=1.0, coarsest=8)
+    froth = 1 + 0.6 * fractal_noise(rng, side, roughness=1.0, coarsest=8)
     fade = (1 - behind) * np.minimum(8 * behind, 1)
     return Sprite(np.full((side, side, 3), 240, np.uint8), to_bytes(230 * (0.5 * arms + wash) * fade * froth))
 
@@ -46,16 +46,16 @@ class Water:
         self._swell = surface.ripples
         self._foam: tuple[Carpet, Carpet, float] | None = None
 
-    def stir(self, chance: Chance, pixels_per_metre: float, *, foams: bool) -> None:
+    def stir(self, rng: Rng, pixels_per_metre: float, *, foams: bool) -> None:
         """Adds wakes, reflections of what stands by it, and perhaps rapids."""
-        self.mirror_share = chance.uniform(0.15, 0.6) * chance.happens(0.4 if foams else 0.85)
-        self._wobble_px = chance.log_uniform(0.7, 5)
-        self._wakes = [_wake(chance) for _ in range(3)]
-        self._swell = Carpet(to_bytes(128 + 40 * fractal_noise(chance, 64, coarsest=16)), 160 / pixels_per_metre)
+        self.mirror_share = rng.uniform(0.15, 0.6) * rng.happens(0.4 if foams else 0.85)
+        self._wobble_px = rng.log_uniform(0.7, 5)
+        self._wakes = [_wake(rng) for _ in range(3)]
+        self._swell = Carpet(to_bytes(128 + 40 * fractal_noise(rng, 64, coarsest=16)), 160 / pixels_per_metre)
         if foams:
-            rapids = to_bytes(chance.uniform(50, 115) + 60 * fractal_noise(chance, 128, roughness=0.8, coarsest=16))
-            froth = to_bytes(128 + 45 * fractal_noise(chance, 128, roughness=0.85, coarsest=8))
-            speed_mps = chance.uniform(8, 60) / pixels_per_metre
+            rapids = to_bytes(rng.uniform(50, 115) + 60 * fractal_noise(rng, 128, roughness=0.8, coarsest=16))
+            froth = to_bytes(128 + 45 * fractal_noise(rng, 128, roughness=0.85, coarsest=8))
+            speed_mps = rng.uniform(8, 60) / pixels_per_metre
             self._foam = Carpet(rapids, self._period_m), Carpet(froth, 220 / pixels_per_metre), speed_mps
 
     def waves(self, view: View, time_s: float) -> np.ndarray:
