@@ -11,6 +11,7 @@ from uav_mod.runtime.models import Models
 from uav_mod.runtime.samples import sample_inputs
 from uav_mod.runtime.torch_engine import TorchEngine
 from uav_mod.runtime.verification import relative_error
+from uav_mod.weights.folder import WeightsFolder
 
 from .fixtures import PRESET_OF, small_settings, untrained_folder
 
@@ -32,6 +33,14 @@ def test_a_damaged_model_is_named(folder):
     (folder / "scout.onnx").write_bytes((folder / "scout.onnx").read_bytes()[:5000])
     with pytest.raises(WeightsError, match=r"scout\.onnx is damaged"):
         open_runtime(small_settings("fast", weights=folder))
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
+def test_a_file_that_is_no_model_is_named(folder, backend):
+    weights = WeightsFolder(folder)
+    weights.write("scout", weights.entry("scout"), onnx=weights.onnx("scout")[:5000])
+    with pytest.raises(WeightsError, match=r"^scout in .* is not a usable ONNX model: .*$"):
+        open_runtime(small_settings("fast", weights=folder, backend=backend))
 
 
 def test_a_model_with_other_inputs_is_named(folder):

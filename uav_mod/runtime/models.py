@@ -69,6 +69,9 @@ class Models:
             return self.weights.onnx(name)
         return cached(self._export_name(name), lambda: self._export_raft(name))
 
+    def onnx_engine(self, name: str) -> None:
+        self.onnx(name)
+
     def module(self, name: str) -> "nn.Module":
         if name not in RAFT_NAMES:
             from uav_mod.networks.export import load_network
