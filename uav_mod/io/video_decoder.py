@@ -133,8 +133,8 @@ class Decoder:
             return []
         try:
             pictures = self._stream.codec_context.decode(packet)
-        except MemoryError:
-            raise
+        except (MemoryError, BlockingIOError) as error:  # The second means that its threads could not be started.
+            raise MemoryError from error
         except av.FFmpegError as error:
             self._fault = str(error.strerror)
             return []
