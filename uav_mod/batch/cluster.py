@@ -37,7 +37,7 @@ def run_on_cluster(
     wants_gpu: bool,
 ) -> Generator[tuple[Flight, Outcome], None, None]:
     """In the order in which they end. A flight whose worker or machine dies starts again."""
-    with _connected(address) as ray, _probe(flights[0].out.parent) as probe:
+    with _connected(address) as ray, _probe(flights[0].out) as probe:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if cpus > max(1, *(node.get("CPU", 0) for node in nodes)):
             raise BackendError(f"no machine of the cluster has the {cpus} CPUs that --threads asks for")
@@ -88,8 +88,9 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 @contextmanager
-def _probe(folder: Path) -> Iterator[Path]:
+def _probe(out: Path) -> Iterator[Path]:
     """A file that only a machine which shares this storage can see."""
+    folder = out if out.is_dir() else out.parent
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=folder, prefix=".uav-mod-probe-") as file:
         yield Path(file.name)

@@ -31,9 +31,11 @@ Work = Callable[[Flight, Progress], Outcome]
 
 def flight_inputs(given: Sequence[Path], out: Path) -> list[Path]:
     """Absolute, and each once. `flights/*` also matches subtitle files and the results, which are left out."""
-    inputs = {path.resolve(): path.parent.resolve() / path.name for path in reversed(given)}
-    inputs.pop(out.resolve(), None)
-    paths = [real if path.name in ("", "..") else path for real, path in reversed(inputs.items())]
+    inputs: dict[Path, Path] = {}
+    for path in given:
+        # A link keeps its own name.
+        inputs.setdefault(path.resolve(), path.parent.resolve() / path.name if path.is_symlink() else path.resolve())
+    paths = [path for real, path in inputs.items() if real != out.resolve()]
     footage = {path.with_suffix("") for path in paths if path.suffix.lower() != ".srt"}
     return [path for path in paths if path.suffix.lower() != ".srt" or path.with_suffix("") not in footage]
 

@@ -39,8 +39,9 @@ class Ledger:
 
 
 def fingerprint(path: Path) -> list[int]:
-    """The size and the time of a file, or the number and the total size of a folder's files."""
+    """The size and the time of a file and its subtitles, or the number and the total size of a folder's files."""
     if not path.is_dir():
-        return [path.stat().st_size, int(path.stat().st_mtime)]
+        subtitles = [file for suffix in (".srt", ".SRT") if (file := path.with_suffix(suffix)).is_file()]
+        return [value for file in (path, *subtitles) for value in (file.stat().st_size, int(file.stat().st_mtime))]
     sizes = [file.stat().st_size for file in path.iterdir() if file.is_file() and not file.name.startswith(".")]
     return [len(sizes), sum(sizes)]

@@ -126,7 +126,7 @@ def read_values(path: Path) -> np.ndarray:
     blue, green, red = cv2.split(image)
     if np.array_equal(blue, green) and np.array_equal(blue, red):
         return blue
-    colours = (red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue) % _COLOUR
+    colours = (red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue.astype(np.int32)) % _COLOUR
     return np.where(colours, colours + _COLOUR, 0)
 
 

@@ -11,12 +11,14 @@ from uav_mod.report.tables import as_csv, as_geojson, as_kml, track_rows
 CSV, GEOJSON, KML, PAGE = "tracks.csv", "tracks.geojson", "tracks.kml", "report.html"
 
 
-def report_files(review: Review) -> dict[str, bytes]:
-    rows = track_rows(review)
-    files = {CSV: as_csv(rows)}
-    if any(track.lon_lat is not None for track in review.tracks):
-        files |= {GEOJSON: as_geojson(review, rows), KML: as_kml(review, rows)}
-    return files | {PAGE: as_page(review, rows, list(files))}
+def report_files(review: Review) -> Iterator[tuple[str, bytes]]:
+    """Names and contents, one in memory at a time."""
+    rows, has_places = track_rows(review), any(track.lon_lat is not None for track in review.tracks)
+    yield CSV, as_csv(rows)
+    if has_places:
+        yield GEOJSON, as_geojson(review, rows)
+        yield KML, as_kml(review, rows)
+    yield PAGE, as_page(review, rows, [CSV, GEOJSON, KML] if has_places else [CSV])
 
 
 def report_output(title: str, on_review: Callable[[Review], object] = id) -> Output:
@@ -31,7 +33,7 @@ def report_output(title: str, on_review: Callable[[Review], object] = id) -> Out
         finally:
             if recorder.log.numbers:
                 review = recorder.review(title, run.source.timed, complete)
-                for name, content in report_files(review).items():
+                for name, content in report_files(review):
                     run.folder.write(name, content)
                 on_review(review)
 

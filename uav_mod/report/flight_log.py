@@ -77,7 +77,7 @@ class FlightLog:
         return np.frombuffer(self._positions_m, complex)
 
     def carry(self, points_px: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Where the ground at each point of frame `start` is in frame `end`, if that is later. NaN if motion is lost."""
+        """Where the ground at each point of frame `start` is in frame `end`, if later. NaN across lost motion."""
         homographies = np.frombuffer(self._homographies).reshape(-1, 3, 3)
         points, lag = points_px.astype(complex), 1
         moving = np.flatnonzero(starts < ends)

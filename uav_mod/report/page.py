@@ -59,7 +59,8 @@ def as_page(review: Review, rows: list[Row], downloads: Sequence[str]) -> bytes:
         without_metres=sum(track.motion_m is None for track in review.tracks) if in_metres else 0,
         without_pictures=without_pictures,
         downloads=downloads,
-        data=data | {"pictures": pictures},
+        data=data,
+        pictures=map(as_base64, pictures),
     )
 
 
@@ -79,7 +80,7 @@ def _entry(review: Review, track: Track, row: Row, in_metres: bool) -> dict[str,
     }
 
 
-def _choose_pictures(review: Review, entries: list[dict[str, Any]], room_bytes: int) -> tuple[list[str], int]:
+def _choose_pictures(review: Review, entries: list[dict[str, Any]], room_bytes: int) -> tuple[list[bytes], int]:
     """Gives each entry the indices of those of its pictures that fit. Also returns how many entries lack any."""
     wishes = []
     for rank, (track, entry) in enumerate(zip(review.tracks, entries, strict=True)):
@@ -97,7 +98,7 @@ def _choose_pictures(review: Review, entries: list[dict[str, Any]], room_bytes: 
                 continue
             indices[jpeg] = len(indices)
         entry[name] = indices[jpeg]
-    return [as_base64(jpeg) for jpeg in indices], len(lacking)
+    return list(indices), len(lacking)
 
 
 def _plan_points(points: np.ndarray, count: int) -> list[list[float]]:

@@ -51,6 +51,7 @@ class Recorder:
         self._keep_last_sightings(set())
         self._pictures.finish()
         tracks = ranked_tracks(list(self._pieces.values()), self.log)
+        self._pieces.clear()
         return Review(title, timed, complete, self.log, tracks, self._pictures)
 
     def _keep_last_sightings(self, in_view: set[int]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 STEP_S = 0.1
 SIGMA_STEPS = 5
 MAX_STEPS = 100_000
+MAX_PATH_POINTS = 200
 MIN_TIMED_S = 0.5
 """Over a shorter path, the jitter of the boxes says more than the motion does."""
 
@@ -18,6 +19,7 @@ class Motion(NamedTuple):
     """In the unit of the points, which are complex numbers."""
 
     points: np.ndarray
+    """At most MAX_PATH_POINTS."""
     distance: float
     speed: float
     top_speed: float
@@ -27,6 +29,7 @@ def smooth_motion(times_s: np.ndarray, points: np.ndarray, velocities: np.ndarra
     """`velocities` are the detector's own, and are used only for the speed of a very short path."""
     path, velocity = smooth(times_s, points)
     distance, duration_s = float(np.abs(np.diff(path)).sum()), times_s[-1] - times_s[0]
+    path = simplified(path, MAX_PATH_POINTS)
     if duration_s < MIN_TIMED_S:
         speed = float(abs(velocities.mean()))
         return Motion(path, distance, speed, speed)

@@ -5,10 +5,9 @@ import io
 import json
 import re
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import escape
 
 from uav_mod.report.recorder import Review
-from uav_mod.report.smoothing import simplified
 from uav_mod.report.tracks import Track
 
 COLUMNS = (
@@ -16,9 +15,11 @@ COLUMNS = (
     *("width_px", "height_px", "distance_px", "speed_px", "width_m", "height_m", "distance_m", "speed_mps"),
     *("top_speed_mps", "first_x", "first_y", "x", "y", "first_lat", "first_lon", "lat", "lon", "ids"),
 )
-MAX_MAP_POINTS = 200
 DEGREE_DIGITS = 7
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_KML_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
+<kml xmlns="http://www.opengis.net/kml/2.2"><Document><name>{name}</name>
+<Style id="track"><LineStyle><color>ff1c8cff</color><width>3</width></LineStyle></Style>"""
 
 Row = dict[str, Any]
 
@@ -76,41 +77,43 @@ def as_csv(rows: list[Row]) -> bytes:
 
 
 def as_geojson(review: Review, rows: list[Row]) -> bytes:
-    """A track with no place is a feature with no geometry."""
-    features = []
-    for track, row in zip(review.tracks, rows, strict=True):
-        points, geometry = _map_points(track), None
-        if len(points) > 1:
-            geometry = {"type": "LineString", "coordinates": points}
-        elif points:
-            geometry = {"type": "Point", "coordinates": points[0]}
-        features.append({"type": "Feature", "id": row["id"], "geometry": geometry, "properties": row})
-    return json.dumps({"type": "FeatureCollection", "features": features}, separators=(",", ":")).encode()
+    """One feature a line. Like the placemarks, each becomes text at once, since as objects they take ten times more."""
+    features = b",\n".join(map(_feature, review.tracks, rows))
+    return b'{"type":"FeatureCollection","features":[\n%b\n]}\n' % features
+
+
+def _feature(track: Track, row: Row) -> bytes:
+    """A track with no place has no geometry."""
+    points = _map_points(track)
+    geometry: dict[str, Any] | None = None
+    if len(points) > 1:
+        geometry = {"type": "LineString", "coordinates": points}
+    elif points:
+        geometry = {"type": "Point", "coordinates": points[0]}
+    feature = {"type": "Feature", "id": row["id"], "geometry": geometry, "properties": row}
+    return json.dumps(feature, separators=(",", ":")).encode()
 
 
 def as_kml(review: Review, rows: list[Row]) -> bytes:
-    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
-    document = SubElement(root, "Document")
-    SubElement(document, "name").text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", review.title)
-    line_style = SubElement(SubElement(document, "Style", id="track"), "LineStyle")
-    SubElement(line_style, "color").text = "ff1c8cff"
-    SubElement(line_style, "width").text = "3"
-    for track, row in zip(review.tracks, rows, strict=True):
-        placemark = SubElement(document, "Placemark")
-        SubElement(placemark, "name").text = f"Track {row['id']}"
-        SubElement(placemark, "styleUrl").text = "#track"
-        data = SubElement(placemark, "ExtendedData")
-        for name, value in row.items():
-            if value is not None:
-                SubElement(SubElement(data, "Data", name=name), "value").text = str(value)
-        if points := _map_points(track):
-            shape = SubElement(placemark, "LineString" if len(points) > 1 else "Point")
-            if len(points) > 1:
-                SubElement(shape, "tessellate").text = "1"
-            SubElement(shape, "coordinates").text = " ".join(f"{lon:.7f},{lat:.7f}" for lon, lat in points)
-    indent(root, " ")
-    return tostring(root, "UTF-8", xml_declaration=True)
+    head = _KML_HEAD.format(name=escape(_NOT_XML.sub("\N{REPLACEMENT CHARACTER}", review.title)))
+    return b"\n".join([head.encode(), *map(_placemark, review.tracks, rows), b"</Document></kml>\n"])
+
+
+def _placemark(track: Track, row: Row) -> bytes:
+    """It holds only numbers, so nothing needs escaping."""
+    points = _map_points(track)
+    data = "".join(
+        f'<Data name="{name}"><value>{value}</value></Data>' for name, value in row.items() if value is not None
+    )
+    coordinates = "<coordinates>" + " ".join(f"{lon:.7f},{lat:.7f}" for lon, lat in points) + "</coordinates>"
+    shape = ""
+    if len(points) > 1:
+        shape = f"<LineString><tessellate>1</tessellate>{coordinates}</LineString>"
+    elif points:
+        shape = f"<Point>{coordinates}</Point>"
+    name = f"<name>Track {row['id']}</name><styleUrl>#track</styleUrl>"
+    return f"<Placemark>{name}<ExtendedData>{data}</ExtendedData>{shape}</Placemark>".encode()
 
 
 def _map_points(track: Track) -> list[list[float]]:
-    return [] if track.lon_lat is None else simplified(track.lon_lat, MAX_MAP_POINTS).round(DEGREE_DIGITS).tolist()
+    return [] if track.lon_lat is None else track.lon_lat.round(DEGREE_DIGITS).tolist()

@@ -23,10 +23,10 @@ def render(template: str, styles: Sequence[str], scripts: Sequence[str] = (), **
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     style, script = ("\n".join((ASSETS / name).read_text("utf-8") for name in names) for names in (styles, scripts))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = environment.get_template(template).render(
+    parts = environment.get_template(template).generate(
         style=Markup(style), script=Markup(script), script_hash=script_hash, version=__version__, **values
     )
-    return page.encode(errors="replace")
+    return b"".join(part.encode(errors="replace") for part in parts)
 
 
 def clock(seconds: float) -> str:

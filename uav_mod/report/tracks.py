@@ -9,7 +9,7 @@ import numpy as np
 from uav_mod.report.flight_log import FlightLog
 from uav_mod.report.joining import join_pieces
 from uav_mod.report.pieces import Piece, diameters_px
-from uav_mod.report.smoothing import Motion, smooth, smooth_motion
+from uav_mod.report.smoothing import MAX_PATH_POINTS, Motion, simplified, smooth, smooth_motion
 
 MAX_SCORE = 0.99
 CONVINCING_REACH_DIAMETERS = 3.0
@@ -94,5 +94,5 @@ def _lon_lat(samples: np.ndarray) -> np.ndarray | None:
     if not len(samples):
         return None
     unwrapped = np.unwrap(samples["lon_lat"].real, period=360) + 1j * samples["lon_lat"].imag
-    path, _ = smooth(samples["time_s"], unwrapped)
+    path = simplified(smooth(samples["time_s"], unwrapped)[0], MAX_PATH_POINTS)
     return np.column_stack([(path.real + 180) % 360 - 180, path.imag])

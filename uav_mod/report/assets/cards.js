@@ -11,7 +11,7 @@ function mark(className, [left, top, width, height]) {
 
 function picture(className, index, ...marks) {
   const made = element("div", { className: `picture ${className}` }, ...marks);
-  if (index !== undefined) made.prepend(element("img", { src: `data:image/jpeg;base64,${data.pictures[index]}`, alt: "" }));
+  if (index !== undefined) made.prepend(element("img", { src: `data:image/jpeg;base64,${pictures[index]}`, alt: "" }));
   return made;
 }
 
