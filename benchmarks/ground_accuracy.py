@@ -14,13 +14,13 @@ from scipy.spatial.transform import Rotation
 
 from uav_mod import Camera, Detector, MovingObject, Pose, UavModError
 from uav_mod.cli.options import add_detector_options, make_detector
-from uav_mod.evaluation.clips import WARM_UP_FRAMES
+from uav_mod.evaluation.kinds import WARM_UP_FRAMES
 from uav_mod.evaluation.marks import Marks
 from uav_mod.evaluation.matching import match_boxes
 from uav_mod.evaluation.mot import read_mot
 from uav_mod.ground.calibration_file import read_camera
-from uav_mod.ground.poses_file import PosesFile
 from uav_mod.ground.projection import locate
+from uav_mod.io.poses_file import PosesFile
 from uav_mod.io.sources import open_source
 from uav_mod.text_files import read_json, read_rows
 
@@ -69,7 +69,7 @@ def clip_errors(clip: Path, detector: Detector, rng: np.random.Generator) -> Ite
             result = detector.process(frame.image, frame.stamp_s, camera=camera, pose=pose)
             if frame.number <= WARM_UP_FRAMES or frame.number not in labels or pose is None:
                 continue
-            noisy = locate(result.objects, camera, with_noise(pose, rng), size, detector.settings.ground_height_m)
+            noisy = locate(result.objects, camera, with_noise(pose, rng), size, 0.0)
             matches = match_boxes(labels[frame.number], Marks.from_result(result))
             for true_id, index in zip(labels[frame.number].ids[matches.true_hits], matches.found_hits, strict=True):
                 truth = states[frame.number, true_id]

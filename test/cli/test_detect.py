@@ -15,8 +15,8 @@ from rosbags.highlevel import AnyReader
 from uav_mod import Detector
 from uav_mod.cli.main import main
 from uav_mod.ground.calibration_file import write_camera
-from uav_mod.ground.poses_file import write_poses
 from uav_mod.io.flight_bag import START_NS, write_flight_bag
+from uav_mod.io.poses_file import write_poses
 from uav_mod.io.sources import open_source
 from uav_mod.io.video_writer import VideoWriter
 from uav_mod.simulation import Flight, FlightSettings

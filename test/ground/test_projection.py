@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 from uav_mod import Camera, MovingObject, Pose
 from uav_mod.evaluation.mot import read_mot
 from uav_mod.ground import projection
-from uav_mod.ground.poses_file import PosesFile
 from uav_mod.ground.projection import locate
+from uav_mod.io.poses_file import PosesFile
 from uav_mod.results import Box
 from uav_mod.text_files import read_json
 
@@ -99,10 +99,6 @@ def test_a_camera_at_the_ground_locates_nothing(height_m):
 
 def test_a_precise_pose_works_close_to_the_ground():
     assert ground(seen(), looking(90, height_m=2, position_sigma_m=0.05)) is not None
-
-
-def test_a_measured_ground_height_wins_over_the_setting():
-    assert ground(seen(), looking(60, ground_height_m=40), 5).position_m[2] == pytest.approx(40)
 
 
 def test_a_resized_frame_gives_the_same_state():

@@ -15,12 +15,12 @@ from rosbags.typesys import Stores, get_typestore
 from uav_mod import Camera, Pose
 from uav_mod.errors import InputError
 from uav_mod.ground.settings import PoseSettings
-from uav_mod.io.bag_topics import ATTITUDE, RANGE
 from uav_mod.io.bag_writer import BagWriter
 from uav_mod.io.flight_bag import START_NS, camera_info, odometry, write_flight_bag
 from uav_mod.io.frames import CutShortError, Span
 from uav_mod.io.side_topics import SideTopics
 from uav_mod.io.sources import open_source
+from uav_mod.io.telemetry import ATTITUDE, RANGE
 
 COUNT = 30
 MS = 10**6
@@ -171,12 +171,12 @@ def test_a_rectified_topic_takes_the_projection_matrix_and_no_distortion(recorde
     assert frame.camera.matrix[0, 0] == 99 and not frame.camera.distortion.any()
 
 
-def test_a_calibration_that_does_not_fit_costs_no_frame(recorder, tmp_path, caplog):
+def test_a_calibration_that_does_not_fit_costs_no_frame(recorder, tmp_path):
     with recorder:
         recorder.calibration("/camera_info", 111, width=999)
         recorder.image("/image", 1000)
     (frame,) = open_source(tmp_path / "bag")
-    assert frame.camera is None and "999x240" in caplog.text
+    assert frame.camera is None and "999x240" in frame.camera_problem
 
 
 def test_zero_stamps_take_the_bag_time_and_bad_frames_are_dropped(recorder, tmp_path, caplog):
@@ -189,7 +189,7 @@ def test_zero_stamps_take_the_bag_time_and_bad_frames_are_dropped(recorder, tmp_
     assert "h265" in caplog.text and "short buffer" in caplog.text
 
 
-def test_a_frame_waits_for_late_odometry_and_gets_none_when_that_stops(recorder, tmp_path, caplog):
+def test_a_frame_waits_for_late_odometry_and_gets_none_when_that_stops(recorder, tmp_path):
     with recorder:
         for index in range(3):
             recorder.odometry("/odom", 1000 + 200 * index, x_m=4 * index**2, late_ms=300)
@@ -198,7 +198,7 @@ def test_a_frame_waits_for_late_odometry_and_gets_none_when_that_stops(recorder,
     frames = list(open_source(tmp_path / "bag", pose_settings=PoseSettings(mount_pitch_deg=90)))
     assert [frame.pose.position_m[0] for frame in frames[:2]] == pytest.approx([2, 10])
     assert len(frames) == COUNT and all(frame.pose is None for frame in frames[3:])
-    assert caplog.text.count("no odometry near") == 1
+    assert "no odometry near" in frames[3].pose_problem
 
 
 def test_two_odometries_need_a_choice(recorder, tmp_path, caplog):

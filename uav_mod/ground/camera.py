@@ -1,6 +1,9 @@
 """A calibrated camera."""
 
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -43,10 +46,32 @@ class Camera:
         if matrix[0] == 0:
             return None
         camera = cls(int(info.width), int(info.height), matrix, distortion, model)
-        if info.roi.width and info.roi.height:
-            camera = camera._cropped(info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height)
-        across, down = max(info.binning_x, 1), max(info.binning_y, 1)
+        roi = info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height
+        return camera.as_sent(roi, info.binning_x, info.binning_y)
+
+    @classmethod
+    def from_fov(cls, width: int, height: int, horizontal_fov_deg: float) -> "Camera":
+        """With square pixels, the axis through the centre, and no distortion."""
+        focal_px = width / 2 / math.tan(math.radians(horizontal_fov_deg) / 2)
+        return cls(width, height, np.array([focal_px, 0, (width - 1) / 2, 0, focal_px, (height - 1) / 2, 0, 0, 1]))
+
+    def as_sent(self, roi: Sequence[int], binning_x: int, binning_y: int) -> "Camera":
+        """After a driver's region of interest (left, top, width, height) and its binning. Zeros mean none."""
+        camera = self._cropped(*roi) if roi[2] and roi[3] else self
+        across, down = max(binning_x, 1), max(binning_y, 1)
+        if across == down == 1:
+            return camera
         return camera._scaled(1 / across, 1 / down, camera.width // across, camera.height // down)
+
+    @cached_property
+    def distorts(self) -> bool:
+        return self.model == "equidistant" or bool(self.distortion.any())
+
+    def is_same(self, other: "Camera") -> bool:
+        return all(np.array_equal(getattr(self, entry.name), getattr(other, entry.name)) for entry in fields(self))
+
+    def zoomed(self, factor: float) -> "Camera":
+        return self if factor == 1 else replace(self, matrix=self.matrix * (factor, factor, 1))
 
     def for_frame(self, frame_size: tuple[int, int]) -> "Camera":
         """The camera of a resized frame, given as (width, height). Raises FrameError if the shape differs too."""
@@ -66,7 +91,7 @@ class Camera:
         rays = np.ones((len(pixels), 3))
         rays[:, 1] = (pixels[:, 1] - cy) / fy
         rays[:, 0] = (pixels[:, 0] - cx - skew * rays[:, 1]) / fx
-        if len(pixels) and (self.model == "equidistant" or self.distortion.any()):
+        if len(pixels) and self.distorts:
             rays[:, :2] = self._undistorted(rays[:, :2], fx)
         return rays
 

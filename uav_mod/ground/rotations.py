@@ -9,6 +9,8 @@ from uav_mod.errors import SettingsError
 
 # Wide enough for values rounded to two decimals; narrow enough to refuse zeros and Euler angles.
 _NORM_TOLERANCE = 0.02
+# From the optical axes (x right, y down, z forward) to a body's (x forward, y left, z up).
+LINK_FROM_OPTICAL = np.array([-0.5, 0.5, -0.5, 0.5])
 
 
 def unit_quaternion(values: ArrayLike) -> np.ndarray:
@@ -34,6 +36,14 @@ def compose(a_from_b: np.ndarray, b_from_c: np.ndarray) -> np.ndarray:
     return np.array([[w, -z, y, x], [z, w, -x, y], [-y, x, w, z], [-x, -y, -z, w]]) @ b_from_c
 
 
+def inverse(quaternion: np.ndarray) -> np.ndarray:
+    return quaternion * (-1, -1, -1, 1)
+
+
+def about_vertical(yaw_rad: float) -> np.ndarray:
+    return np.array([0.0, 0.0, math.sin(yaw_rad / 2), math.cos(yaw_rad / 2)])
+
+
 def from_euler(roll_rad: float, pitch_rad: float, yaw_rad: float) -> np.ndarray:
     """As in ROS: about the fixed x, y and z axes, in that order."""
     halves = np.array([roll_rad, pitch_rad, yaw_rad]) / 2
@@ -44,7 +54,7 @@ def from_euler(roll_rad: float, pitch_rad: float, yaw_rad: float) -> np.ndarray:
 def heading(quaternion: np.ndarray) -> np.ndarray:
     """The rotation with its roll and pitch taken out."""
     east, north, _ = to_matrix(quaternion)[:, 0]
-    return from_euler(0.0, 0.0, math.atan2(north, east))
+    return about_vertical(math.atan2(north, east))
 
 
 def slerp(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:

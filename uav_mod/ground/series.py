@@ -36,9 +36,21 @@ class Series(Generic[Value]):
     def reaches(self, stamp_s: float) -> bool:
         return bool(self._stamps_s) and self._stamps_s[-1] >= stamp_s - SAME_INSTANT_S
 
-    def at(self, stamp_s: float, max_gap_s: float, max_age_s: float) -> Value | None:
-        """Interpolates across `max_gap_s` at most, and carries on for `max_age_s` past the newest sample."""
+    def newest(self, count: int) -> list[Value]:
+        return self._values[-count:]
+
+    def lead_s(self, stamp_s: float) -> float:
+        """How far the samples all lie after the stamp, or if negative before it. 0 if it is among them."""
+        return min(max(stamp_s, self._stamps_s[0]), self._stamps_s[-1]) - stamp_s
+
+    def at(self, stamp_s: float, max_gap_s: float, max_age_s: float, *, past_next_due: bool = False) -> Value | None:
+        """Interpolates across `max_gap_s` at most, and carries on for `max_age_s` past the newest sample.
+
+        With `past_next_due` the age counts from when the next sample was due, which suits a slow source.
+        """
         stamps_s = self._stamps_s
+        if past_next_due and len(stamps_s) > 1:
+            max_age_s += min(stamps_s[-1] - stamps_s[-2], max_gap_s)
         later = bisect.bisect_left(stamps_s, stamp_s - SAME_INSTANT_S)
         if later < len(stamps_s) and stamps_s[later] <= stamp_s + SAME_INSTANT_S:
             return self._values[later]

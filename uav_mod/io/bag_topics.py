@@ -10,10 +10,6 @@ COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE, COMPRESSED_VIDEO, FFMPEG_PACKET)
 TRANSPORT_SUFFIXES = ("/compressed", "/ffmpeg", "/foxglove")
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-ODOMETRY = "nav_msgs/msg/Odometry"
-ATTITUDE = "geometry_msgs/msg/QuaternionStamped"
-RANGE = "sensor_msgs/msg/Range"
 
 
 class Topic(NamedTuple):

@@ -10,6 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from uav_mod.errors import InputError
 from uav_mod.io.frames import BagOrigin
 from uav_mod.io.messages import NODE_NAME, MessageBuilder, message_definitions
+from uav_mod.io.world_messages import WORLD_OUTPUT_TYPES, WorldMessages
 from uav_mod.results import Result
 
 
@@ -23,6 +24,7 @@ class BagWriter:
         for name, text in message_definitions().items():
             self._typestore.register(get_types_from_msg(text, name))
         self.builder = MessageBuilder.for_typestore(self._typestore)
+        self._world = WorldMessages(self.builder)
         self._connections: dict[str, Connection] = {}
         # Version 8 keeps QoS profiles as text, which Humble can read; version 9 does not.
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
@@ -51,6 +53,9 @@ class BagWriter:
         header = self.builder.header(origin.stamp_ns, origin.frame_id)
         for name, message in self.builder.outputs(result, header, origin.world_frame_id).items():
             self.write(f"/{NODE_NAME}/{name}", origin.recorded_ns, message)
+        for name in WORLD_OUTPUT_TYPES:
+            for message in self._world.outputs(name, result, header.stamp, origin.world_frame_id):
+                self.write(f"/{NODE_NAME}/{name}", origin.recorded_ns, message)
 
     def close(self) -> None:
         self._writer.close()

@@ -8,8 +8,8 @@ import numpy as np
 
 from uav_mod.ground.camera import Camera
 from uav_mod.ground.pose import Pose
-from uav_mod.io.bag_topics import CAMERA_INFO, ODOMETRY
 from uav_mod.io.bag_writer import BagWriter
+from uav_mod.io.telemetry import CAMERA_INFO, ODOMETRY
 
 IMAGE_TOPIC, CAMERA_INFO_TOPIC, ODOMETRY_TOPIC = "/camera/image_raw", "/camera/camera_info", "/odometry"
 CAMERA_FRAME_ID, WORLD_FRAME_ID = "camera_optical_frame", "map"

@@ -1,6 +1,6 @@
 """Builds the output messages from a `Result`, for the node and for bags alike. Nothing here needs ROS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,8 @@ class MessageBuilder:
     """`as_bytes` turns flat uint8 pixels into what the factory's messages hold in a `uint8[]` field."""
 
     def __init__(self, make: Factory, as_bytes: Callable[[np.ndarray], Any] = np.asarray) -> None:
-        self._make = make
-        self._as_bytes = as_bytes
+        self.make = make
+        self.as_bytes = as_bytes
         self._previous: tuple[float, Any] | None = None
 
     @classmethod
@@ -57,16 +57,16 @@ class MessageBuilder:
         }
 
     def header(self, stamp_ns: int, frame_id: str) -> Any:
-        return self._make("std_msgs/msg/Header", stamp=self.time(stamp_ns), frame_id=frame_id)
+        return self.make("std_msgs/msg/Header", stamp=self.time(stamp_ns), frame_id=frame_id)
 
     def time(self, stamp_ns: int) -> Any:
         sec, nanosec = divmod(stamp_ns, 10**9)
-        return self._make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
+        return self.make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
 
     def image(self, pixels: np.ndarray, header: Any) -> Any:
         """mono8 from (height, width), bgr8 from (height, width, 3)."""
         height, width = pixels.shape[:2]
-        return self._make(
+        return self.make(
             "sensor_msgs/msg/Image",
             header=header,
             height=height,
@@ -74,17 +74,17 @@ class MessageBuilder:
             encoding="mono8" if pixels.ndim == 2 else "bgr8",
             is_bigendian=0,
             step=pixels.size // height,
-            data=self._as_bytes(pixels.ravel()),
+            data=self.as_bytes(pixels.ravel()),
         )
 
     def detections(self, result: Result, header: Any) -> Any:
         detections = [self._detection(found, header) for found in result.objects]
-        return self._make(OUTPUT_TYPES["detections"], header=header, detections=detections)
+        return self.make(OUTPUT_TYPES["detections"], header=header, detections=detections)
 
     def objects(self, result: Result, header: Any, world_frame_id: str = "") -> Any:
         previous_stamp = self._previous_stamp(result)
         self._previous = result.stamp, header.stamp
-        return self._make(
+        return self.make(
             OUTPUT_TYPES["objects"],
             header=header,
             status=int(result.status),
@@ -95,6 +95,28 @@ class MessageBuilder:
             objects=[self._object(found) for found in (*result.objects, *result.predicted)],
         )
 
+    def hypothesis(self, score: float, position_m: np.ndarray, position_covariance: np.ndarray | None) -> Any:
+        """With no covariance, all of the message's is zero."""
+        covariance = np.zeros((6, 6))
+        if position_covariance is not None:
+            covariance[:3, :3] = position_covariance
+            covariance[3, 3] = covariance[4, 4] = covariance[5, 5] = UNKNOWN_ANGLE_VARIANCE
+        return self.make(
+            "vision_msgs/msg/ObjectHypothesisWithPose",
+            hypothesis=self.make("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=float(score)),
+            pose=self.make(
+                "geometry_msgs/msg/PoseWithCovariance", pose=self.pose(position_m), covariance=covariance.ravel()
+            ),
+        )
+
+    def pose(self, position_m: Iterable[float]) -> Any:
+        unturned = self.make("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+        return self.make("geometry_msgs/msg/Pose", position=self.xyz("Point", position_m), orientation=unturned)
+
+    def xyz(self, kind: str, vector: Iterable[float]) -> Any:
+        x, y, z = map(float, vector)
+        return self.make(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
+
     def _previous_stamp(self, result: Result) -> Any:
         if result.homography is None or result.previous_stamp is None:
             return None
@@ -104,30 +126,16 @@ class MessageBuilder:
         return self.time(round(result.previous_stamp * 1e9))
 
     def _detection(self, found: MovingObject, header: Any) -> Any:
-        hypothesis = self._make("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=float(found.score))
-        located = self._make(
-            "vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=self._optical_pose(found.ground)
-        )
+        ground = found.ground or NO_GROUND
+        located = self.hypothesis(found.score, ground.optical_position_m, found.ground and ground.optical_covariance)
         box = self._box(found.box)
-        return self._make(
+        return self.make(
             "vision_msgs/msg/Detection2D", header=header, results=[located], bbox=box, id=str(found.track_id)
         )
 
-    def _optical_pose(self, ground: GroundState | None) -> Any:
-        covariance = np.zeros((6, 6))
-        if ground:
-            covariance[:3, :3] = ground.optical_covariance
-            covariance[3:, 3:] = UNKNOWN_ANGLE_VARIANCE * np.eye(3)
-        pose = self._make(
-            "geometry_msgs/msg/Pose",
-            position=self._xyz("Point", (ground or NO_GROUND).optical_position_m),
-            orientation=self._make("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0),
-        )
-        return self._make("geometry_msgs/msg/PoseWithCovariance", pose=pose, covariance=_flat(covariance))
-
     def _object(self, found: MovingObject) -> Any:
         ground = found.ground or NO_GROUND
-        return self._make(
+        return self.make(
             "uav_mod/msg/MovingObject",
             id=int(found.track_id),
             box=self._box(found.box),
@@ -138,23 +146,19 @@ class MessageBuilder:
             velocity_px=_flat(found.velocity),
             velocity_sigma_px=float(found.velocity_sigma),
             ground_valid=found.ground is not None,
-            position=self._xyz("Point", ground.position_m),
+            position=self.xyz("Point", ground.position_m),
             position_covariance=_flat(ground.position_covariance),
-            velocity=self._xyz("Vector3", ground.velocity_mps),
+            velocity=self.xyz("Vector3", ground.velocity_mps),
             velocity_covariance=_flat(ground.velocity_covariance),
         )
 
     def _box(self, box: Box) -> Any:
         x, y = map(float, box.centre)
-        position = self._make("vision_msgs/msg/Point2D", x=x, y=y)
-        centre = self._make("vision_msgs/msg/Pose2D", position=position, theta=0.0)
-        return self._make(
+        position = self.make("vision_msgs/msg/Point2D", x=x, y=y)
+        centre = self.make("vision_msgs/msg/Pose2D", position=position, theta=0.0)
+        return self.make(
             "vision_msgs/msg/BoundingBox2D", center=centre, size_x=float(box.width), size_y=float(box.height)
         )
-
-    def _xyz(self, kind: str, vector: np.ndarray) -> Any:
-        x, y, z = map(float, vector)
-        return self._make(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
 
 
 def _flat(values: Any) -> np.ndarray:

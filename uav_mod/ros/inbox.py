@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from typing import NamedTuple
 
-from uav_mod.ground.camera import Camera
 from uav_mod.io.image_topic import TopicImage
 from uav_mod.ros.health import Health, Level
 
@@ -17,7 +16,6 @@ class Arrival(NamedTuple):
     stamp_s: float
     arrived_s: float
     """On the monotonic clock."""
-    camera: Camera | None = None
     correction_s: float = 0.0
     """Added to the stamp, it gives a time that steps as the camera did."""
 

@@ -10,10 +10,13 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from uav_mod.io.drawing import draw_result
 from uav_mod.io.messages import OUTPUT_TYPES
+from uav_mod.io.world_messages import WORLD_OUTPUT_TYPES, WorldMessages
 from uav_mod.results import Result
 from uav_mod.ros.message_types import byte_array, message_class, rclpy_builder
 
 JPEG_QUALITY = 80
+FIXES_DEPTH = 500
+"""Each object of a frame has a message of its own there."""
 
 
 class Outputs:
@@ -28,11 +31,20 @@ class Outputs:
         self._mask = node.create_publisher(Image, "~/mask", image_depth)
         self._picture = node.create_publisher(Image, "~/debug_image", image_depth)
         self._jpeg = node.create_publisher(CompressedImage, f"{self._picture.topic_name}/compressed", image_depth)
-        self._publishers = self._detections, self._objects, self._mask, self._picture, self._jpeg
+        self._world_messages = WorldMessages(self._builder)
+        self._world = {
+            name: node.create_publisher(message_class(kind), f"~/{name}", max(depth, FIXES_DEPTH * (name == "fixes")))
+            for name, kind in WORLD_OUTPUT_TYPES.items()
+        }
+        self._publishers = self._detections, self._objects, self._mask, self._picture, self._jpeg, *self._world.values()
 
     def publish_objects(self, result: Result, header: Any, world_frame_id: str) -> None:
         self._detections.publish(self._builder.detections(result, header))
         self._objects.publish(self._builder.objects(result, header, world_frame_id))
+        for name, publisher in self._world.items():
+            if publisher.get_subscription_count():
+                for message in self._world_messages.outputs(name, result, header.stamp, world_frame_id):
+                    publisher.publish(message)
 
     def publish_images(self, result: Result, header: Any, colour: Callable[[], np.ndarray]) -> None:
         if self._mask.get_subscription_count():

@@ -69,7 +69,7 @@ class Session:
             stamp_s, correction_s = self._times.add(image)
             if self._times.problem:
                 self._health.report(f"{self._times.problem}, so their arrival time is used: have the camera stamp them")
-            arrival = Arrival(image, stamp_s, arrived_s, self._poses.camera, correction_s)
+            arrival = Arrival(image, stamp_s, arrived_s, correction_s)
             self.inbox.put(arrival, self._parameters.current.node.max_rate_hz)
 
     def _drop(self, _number: int, error: FrameError) -> None:

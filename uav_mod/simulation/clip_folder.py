@@ -8,9 +8,9 @@ from pathlib import Path
 
 from uav_mod.errors import InputError
 from uav_mod.ground.calibration_file import write_camera
-from uav_mod.ground.poses_file import write_poses
 from uav_mod.io.flight_bag import write_flight_bag
 from uav_mod.io.mask_files import write_mask
+from uav_mod.io.poses_file import write_poses
 from uav_mod.io.video_writer import VideoWriter
 from uav_mod.simulation.flight import Flight, SimulatedFrame
 

@@ -31,11 +31,14 @@ def test_a_bag_through_the_node_gives_what_detect_gives(peer, flight, flight_bag
     peer.start(every_frame=True, use_sim_time=True, preset="fast", remap={"image": "camera/image_raw"})
     assert main(["detect", str(flight_bag), "--out", str(tmp_path / "out"), "--preset", "fast"]) == 0
     topics = ("camera/image_raw", Image), ("camera/camera_info", CameraInfo), ("odometry", Odometry)
+    peer.status(lambda status: status["state"] == "active")
+    # As under load: the node finds the publishers only when frames are already waiting.
+    peer.process.send_signal(signal.SIGSTOP)
     publishers = [peer.publisher(*topic) for topic in topics]
-    peer.status()
     for messages in zip(*flight, strict=True):
         for publisher, message in reversed(list(zip(publishers, messages, strict=True))):
             publisher.publish(message)
+    peer.process.send_signal(signal.SIGCONT)
     peer.wait(lambda: len(peer.detections) == len(peer.objects) == len(masks) == len(flight[0]))
 
     (bag,) = (path.parent for path in (tmp_path / "out").glob("*/metadata.yaml"))

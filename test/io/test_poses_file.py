@@ -2,8 +2,8 @@ import pytest
 
 from uav_mod import Pose
 from uav_mod.errors import InputError
-from uav_mod.ground.poses_file import PosesFile, write_poses
 from uav_mod.ground.settings import PoseSettings
+from uav_mod.io.poses_file import PosesFile, write_poses
 
 HEADER = "frame,stamp,x,y,z,qx,qy,qz,qw\n"
 FIRST, LAST = "1,0.0,-1.5,2,50,1,0,0,0\n", "5,0.4,2.5,2,50,1,0,0,0\n"
@@ -21,6 +21,7 @@ SAME = {
     "newest first": HEADER + LAST + FIRST,
     "joined": HEADER + FIRST + HEADER + FIRST + LAST,
     "another clock": TEXT.replace(",0.", ",1800000000."),
+    "tum with no header": "0 -1.5 2 50 1 0 0 0\n0.4 2.5 2 50 1 0 0 0\n",
     "tum": "# timestamp tx ty tz qx qy qz qw\n0 -1.5 2 50 1 0 0 0\n0.4 2.5 2 50 1 0 0 0\n",
 }
 
@@ -64,7 +65,7 @@ def test_round_trip(tmp_path):
     ("text", "cause"),
     [
         (HEADER, "no poses"),
-        (FIRST, "no poses"),
+        (FIRST, "no header line"),
         (TEXT.replace(",y,", ",north,"), "line 1: .* named y"),
         (TEXT.replace("2.5", "n/a"), "line 3: x must be a number"),
         (TEXT[:-5], "line 3: qz must be a number"),
@@ -82,3 +83,14 @@ def test_a_bad_file_names_the_line_and_the_cause(tmp_path, text, cause):
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match=r"cannot read .*nothing\.csv"):
         PosesFile(tmp_path / "nothing.csv")
+
+
+def test_with_a_mount_the_rows_are_the_bodys(tmp_path):
+    pose = opened(tmp_path, HEADER + "1,0,0,0,50,0,0,0,1\n", mount_pitch_deg=90, mount_x_m=2).at(1, 0.0)
+    assert (*pose.position_m, *pose.world_from_camera[:, 2]) == pytest.approx((2, 0, 50, 0, 0, -1))
+
+
+def test_rows_that_belong_to_frames_give_their_times(tmp_path):
+    assert opened(tmp_path, TEXT).frame_times_s(6) == pytest.approx([0, 0.1, 0.2, 0.3, 0.4, 0.5])
+    assert opened(tmp_path, SAME["tum"]).frame_times_s(2) == pytest.approx([0, 0.4])
+    assert opened(tmp_path, SAME["tum"]).frame_times_s(6) is None

@@ -1,4 +1,4 @@
-"""A table of the optical frame's poses in ENU, to go with a video or a folder of images."""
+"""A table of poses in ENU, to go with a video or a folder of images."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,9 @@ import numpy as np
 from uav_mod.errors import InputError, SettingsError
 from uav_mod.ground.history import PoseHistory
 from uav_mod.ground.pose import Pose
+from uav_mod.ground.rotations import unit_quaternion
 from uav_mod.ground.settings import PoseSettings
+from uav_mod.ground.transforms import Transform
 from uav_mod.text_files import Row, read_rows, to_number
 
 COLUMNS = ("frame", "stamp", "x", "y", "z", "qx", "qy", "qz", "qw")
@@ -21,29 +23,54 @@ _MAX_DRIFT_SHARE = 0.02
 
 
 class PosesFile:
-    """With a `frame` column, a row belongs to that frame, whatever its clock. With none, rows are found by stamp."""
+    """With a `frame` column, a row belongs to that frame, whatever its clock. With none, rows are found by stamp.
+
+    Rows are the optical frame's, or the body's if `settings` give a mount.
+    """
 
     def __init__(self, path: Path | str, settings: PoseSettings | None = None) -> None:
-        self._path = Path(path)
+        self._path, settings = Path(path), settings or PoseSettings()
+        if settings.camera_mount == "gimbal":
+            raise SettingsError("a poses file holds no gimbal attitude: give the camera's own poses, or a fixed mount")
         samples = sorted(_read_samples(self._path), key=lambda sample: sample[1])
         if not samples:
             raise InputError(f"{path} has no poses: expected UTF-8 rows under the columns {','.join(COLUMNS)}")
-        self.history = PoseHistory(replace(settings or PoseSettings(), camera_mount="optical"), capacity=len(samples))
+        settings = settings if settings.gives_mount else replace(settings, camera_mount="optical")
+        self._history = PoseHistory(settings, capacity=len(samples))
         for _, stamp_s, pose in samples:
-            self.history.add_pose(stamp_s, pose)
+            self._history.add_pose(stamp_s, pose)
         self._frames, self._stamps_s = np.array([sample[:2] for sample in samples]).T.copy()
         self._first_stamps_s: tuple[float, float] | None = None
         self._check_order()
+        self.problem = ""
+        """Why the last `at` gave None."""
 
     def at(self, frame: int, stamp_s: float) -> Pose | None:
         """The pose for a frame, counted from 1; None if the file does not cover it."""
-        if np.isnan(self._frames[0]):
-            return self.history.at(stamp_s)
-        if not self._frames[0] <= frame <= self._frames[-1]:
+        if not np.isnan(self._frames[0]):
+            if not self._frames[0] <= frame <= self._frames[-1]:
+                self.problem = f"{self._path} covers only frames {self._frames[0]:g} to {self._frames[-1]:g}"
+                return None
+            file_stamp_s = float(np.interp(frame, self._frames, self._stamps_s))
+            self._check_drift(frame, stamp_s, file_stamp_s)
+            stamp_s = file_stamp_s
+        pose = self._history.at(stamp_s)
+        self.problem = self._history.problem.replace("no odometry near", f"no row of {self._path} near")
+        return pose
+
+    def frame_times_s(self, frame_count: int) -> np.ndarray | None:
+        """For an input that states no time: each frame's stamp by this file, if its rows belong to frames."""
+        frames = self._frames
+        if np.isnan(frames[0]):
+            return self._stamps_s - self._history.settings.time_offset_s if len(frames) == frame_count else None
+        if frames[0] == frames[-1]:
             return None
-        file_stamp_s = float(np.interp(frame, self._frames, self._stamps_s))
-        self._check_drift(frame, stamp_s, file_stamp_s)
-        return self.history.at(file_stamp_s)
+        # Frames before and after the file's keep its mean pace.
+        step_s, numbers = (
+            (self._stamps_s[-1] - self._stamps_s[0]) / (frames[-1] - frames[0]),
+            np.arange(frame_count) + 1,
+        )
+        return np.interp(numbers, frames, self._stamps_s) + step_s * (numbers - np.clip(numbers, frames[0], frames[-1]))
 
     def _check_order(self) -> None:
         frame_steps, steps_s = np.diff(self._frames), np.diff(self._stamps_s)
@@ -71,9 +98,11 @@ def write_poses(path: Path | str, poses: Iterable[tuple[float, Pose]]) -> None:
             print(frame, float(stamp_s), *pose.position_m.tolist(), *pose.orientation.tolist(), sep=",", file=file)
 
 
-def _read_samples(path: Path) -> Iterator[tuple[float, float, Pose]]:
+def _read_samples(path: Path) -> Iterator[tuple[float, float, Transform]]:
     columns: dict[str, int] = {}
     for row in read_rows(path):
+        if not columns and _is_tum(row):
+            columns, width, units_line = {name: place for place, name in enumerate(COLUMNS[1:])}, len(row.cells), 0
         if header := _header(row):
             columns, width, units_line = header, len(row.cells), row.line + 1
         elif columns and not row.comment and not (row.line == units_line and _has_no_number(row)):
@@ -96,15 +125,25 @@ def _header(row: Row) -> dict[str, int]:
     return {name: names.index(name) for name in COLUMNS if name in names}
 
 
+def _is_tum(row: Row) -> bool:
+    """TUM's form has no header: time, position, and a quaternion with w last. Other rows of numbers need one."""
+    numbers = [to_number(cell) for cell in row.cells if cell]
+    if row.comment or len(numbers) < 4 or np.isnan(numbers).any():
+        return False
+    if len(numbers) != len(COLUMNS[1:]):
+        raise row.error(f"there is no header line, such as {','.join(COLUMNS)}, and this is not TUM's 8 numbers")
+    return True
+
+
 def _has_no_number(row: Row) -> bool:
     return np.isnan([to_number(cell) for cell in row.cells]).all().item()
 
 
-def _sample(row: Row, columns: dict[str, int]) -> tuple[float, float, Pose]:
+def _sample(row: Row, columns: dict[str, int]) -> tuple[float, float, Transform]:
     frame, stamp_s, *values = (row.number(columns[name], name) if name in columns else np.nan for name in COLUMNS)
     if frame < 1:
         raise row.error(f"frames count from 1, not from {frame:g}")
     try:
-        return frame, stamp_s, Pose(np.array(values[:3]), np.array(values[3:]))
+        return frame, stamp_s, Transform(np.array(values[:3]), unit_quaternion(values[3:]))
     except SettingsError as error:
         raise row.error(str(error)) from error
