@@ -33,3 +33,13 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union, (N, M). It is 0 between two empty boxes."""
     shared = intersection(first, second)
     return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)
+
+
+def overlapping_pairs(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair that overlaps, once, in the order of its later row: that row, the earlier one, and the area shared."""
+    left, top, right, bottom = boxes.T
+    apart = (left[:, None] >= right) | (top[:, None] >= bottom)
+    later, earlier = np.nonzero(~(apart | apart.T))
+    later, earlier = later[later > earlier], earlier[later > earlier]
+    first, second = boxes[later], boxes[earlier]
+    return later, earlier, (np.minimum(first, second)[:, 2:] - np.maximum(first, second)[:, :2]).prod(axis=1)

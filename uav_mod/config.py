@@ -15,7 +15,7 @@ MIN_FRAME_SIDE_PX = 32
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
-    "accurate": {"flow": "raft", "tile_budget": 16, "work_pixels": 768 * 432},
+    "accurate": {"flow": "raft", "tile_budget": 16, "full_size": True},
     "paper": {"flow": "raft", "whole_frame": True, "work_pixels": 960 * 540, "raft_iterations": 12},
 }
 
@@ -70,7 +70,7 @@ class Settings:
     )
     precision: str = setting(
         "auto",
-        "Precision of the convolutions: auto is fp16 on a GPU, else fp32. ONNX Runtime only imitates fp16, slowly.",
+        "Precision of the convolutions: auto is fp16 on a GPU, bf16 on a CPU that has it, else fp32.",
         choices=("auto", "fp32", "fp16", "bf16"),
     )
     threads: int = setting(0, "CPU threads; 0 takes one per core, up to 4.", limits=(0, 256))
@@ -81,8 +81,11 @@ class Settings:
     raft_iterations: int = setting(4, "RAFT's refinement steps.", limits=(1, 32))
     whole_frame: bool = setting(False, "The paper's way: no alignment or scout, and one tile that is the whole frame.")
     work_pixels: int = setting(
-        640 * 360, "Larger frames are shrunk to this many pixels for the dense stages.", limits=(128 * 128, 3840 * 2160)
+        640 * 360,
+        "Larger frames are shrunk to this many pixels for camera motion and the whole view.",
+        limits=(128 * 128, 3840 * 2160),
     )
+    full_size: bool = setting(False, "Search every frame whole at its own size, not a strip at a time at half of it.")
     frame_gap_s: float = setting(0.1, "Time between the four frames that are compared.", limits=(0.01, 1.0))
     tile_budget: int = setting(12, "Most tiles examined in one frame.", limits=(1, 128))
     min_score: float = setting(0.5, "Objects that score less are not reported.", limits=(0.0, 1.0), live=True)

@@ -49,6 +49,8 @@ class Clip:
     frames: tuple[Frame, ...]
     ages_s: np.ndarray
     """(3,), of the earlier frames."""
+    step_s: float
+    """Since the frame before the newest, which need not be in the clip."""
     earlier_from_newest: np.ndarray
     """(3, 3, 3) homographies of the ground."""
     flow: np.ndarray
@@ -59,6 +61,10 @@ class Clip:
     @property
     def size(self) -> Size:
         return self.frames[0].size
+
+    @property
+    def gap_s(self) -> float:
+        return float(self.ages_s[2]) / 3
 
     @property
     def frame_per_work(self) -> np.ndarray:
@@ -108,8 +114,10 @@ class Proposals(Table):
     velocity: np.ndarray
     """(N, 2) pixels per second, relative to the ground."""
     velocity_sigma: np.ndarray
-    outline: np.ndarray
-    """Of `detection.blobs.Blob`: where in a network's output its mask is."""
+    step: np.ndarray
+    """The frame's pixels to one of the view that found it."""
+    logit_map: np.ndarray
+    """Of `detection.masks.LogitMap`: the network's output that holds its mask."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +131,6 @@ class Detections(Table):
     mask: np.ndarray
     """Of `Mask`."""
     area_px: np.ndarray
-    """0 where the object is to be ignored."""
 
 
 class TrackState(IntEnum):

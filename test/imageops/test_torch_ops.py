@@ -8,8 +8,10 @@ import torch
 from uav_mod.imageops.interface import WORK_LEVEL
 from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.imageops.torch_ops import TorchOps
+from uav_mod.motion.preprocess import make_frame
 from uav_mod.networks.shapes import work_size
 from uav_mod.runtime.device import Device
+from uav_mod.types import Clip
 
 from ..runtime.fixtures import drifting_frames, homographies
 
@@ -23,10 +25,11 @@ def both_forms(seed):
     size = tuple(rng.integers(100, 700, 2).tolist())
     work = work_size(size, int(rng.integers(128 * 128, 200 * 200)))
     forms, newest = (TorchOps(Device(), size, work), OpenCvOps(work)), []
+    fields = rng.normal(size=(work[1] // 4, work[0] // 4, 6)).astype(np.float32)
     for ops in forms:
-        pyramids = [ops.store(frame)[1] for frame in drifting_frames(seed, size)]
-        ops.select(pyramids)
-        newest.append(pyramids[0])
+        frames = [make_frame(ops, image) for image in drifting_frames(seed, size)][::-1]
+        ops.select(Clip(frames, None, 0.1, None, fields[..., :2].copy(), fields[..., 2:].copy()))
+        newest.append(frames[0].pyramid)
     return rng, *forms, *newest
 
 
@@ -58,8 +61,18 @@ def test_crops_on_every_level_and_over_the_edge(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_colour_and_fields(seed):
+    rng, ours, theirs, *_ = both_forms(seed)
+    places = homographies(rng, 3) * [[1], [1], [0]] + np.diag([0, 0, 1])
+    assert_alike(ours.crop_colour(torch.tensor(places), (24, 16)), theirs.crop_colour(places, (24, 16)), 0)
+    fields = ours.crop_fields(torch.tensor(places), (24, 16))
+    np.testing.assert_allclose(fields, theirs.crop_fields(places, (24, 16)), atol=0.15)
+
+
 @pytest.mark.parametrize("value", [0.0, np.nan, np.inf, 1e30])
 def test_a_broken_homography_reads_nothing_outside_the_buffer(value):
     ops = TorchOps(Device(), (32, 32), (64, 64))
-    ops.select([ops.store(np.full((32, 32), 255, np.uint8))[1]] * 4)
+    frames, fields = [make_frame(ops, np.full((32, 32), 255, np.uint8))] * 4, np.zeros((16, 16, 3), np.float32)
+    ops.select(Clip(frames, None, 0.1, None, fields, fields))
     assert (ops.crop(torch.arange(WORK_LEVEL + 1), torch.full((WORK_LEVEL + 1, 4, 3, 3), value), (16, 16)) == 255).all()

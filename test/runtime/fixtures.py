@@ -15,9 +15,11 @@ import torch
 from torchvision.models.optical_flow import raft_small
 
 from uav_mod.config import Settings
+from uav_mod.detection.crops import Crops
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.detection.method import TiledMethod
 from uav_mod.detection.propose import scout_request
+from uav_mod.detection.tiles import place_tiles, tile_request
 from uav_mod.networks.export import save_network
 from uav_mod.networks.scout import Scout
 from uav_mod.networks.segmenter import TileSegmenter
@@ -121,10 +123,11 @@ def run_stages(runtime, seed, *, size=FRAME_SIZE, tiles=3):
     """The working picture, the scout's logits, and the tiles' logits and flows."""
     chance, method = np.random.default_rng(seed), method_of(runtime, size)
     frames = [method.preprocess(frame) for frame in drifting_frames(seed, size)]
-    method.ops.select([frame.pyramid for frame in frames])
     flow, geometry = (chance.normal(size=(*frames[0].thumbnail.shape, depth)).astype(np.float32) for depth in (2, 4))
-    scouted = method.proposer.scout(**scout_request(Clip(frames, None, homographies(chance, 3), flow, geometry)))[0]
-    placed = np.array([[1.1, 0, 6.3], [0, 1.1, 5.6], [0, 0, 1]]) @ homographies(chance, tiles, 1).repeat(4, 1)
-    geometry = chance.normal(size=(tiles, 4)).astype(np.float32)
-    refined = method.refine.segment(levels=np.arange(tiles) % 3, level_from_crop=placed, geometry=geometry)
+    clip = Clip(frames[::-1], None, 0.1, homographies(chance, 3), flow, geometry)
+    method.ops.select(clip)
+    whole = Crops.whole(size, frames[0].work.shape[::-1])
+    scouted = method.proposer.scout[whole.size](**scout_request(whole, clip))[0]
+    xyxy = np.array([[60.3, 50.6, 85 + 30 * number, 75 + 30 * number] for number in range(tiles)])
+    refined = method.refine.segment(**tile_request(place_tiles(xyxy, np.ones(tiles), 32), xyxy, clip))
     return frames[0].work, scouted, *refined[:2]

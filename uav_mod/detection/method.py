@@ -4,7 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from uav_mod.detection.decode import paint, suppress
+from uav_mod import boxes
+from uav_mod.detection.decode import as_detections, suppress
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.detection.propose import Proposer
 from uav_mod.detection.refine import Refiner
@@ -13,7 +14,7 @@ from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.alignment import Aligner
 from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.window import Window
-from uav_mod.networks.shapes import work_size
+from uav_mod.networks.shapes import Views
 from uav_mod.runtime.engine import Runtime
 from uav_mod.types import Clip, Detections, Frame, Proposals, Size, Tracks
 
@@ -35,24 +36,29 @@ class Method(Protocol):
 
 class TiledMethod:
     def __init__(self, runtime: Runtime, frame_size: Size, ignore: IgnoreMask) -> None:
-        width, height = work_size(frame_size, runtime.models.settings.work_pixels)
-        self.ops, self._ignored = _image_ops(runtime, frame_size, (width, height)), ignore.sized(frame_size)
+        models = runtime.models
+        views = Views.of(frame_size, models.settings, instances=models.weights.entry("scout").instances)
+        self.ops, self._ignored = _image_ops(runtime, frame_size, views.work), ignore.sized(frame_size)
         self._align, self.refine = Aligner(), Refiner(runtime, self.ops)
-        self.proposer = Proposer(runtime, self.ops, ignore.sized((width // 2, height // 2)))
+        self.proposer = Proposer(runtime.load("scout"), runtime.batched, self.ops, views)
 
     def preprocess(self, image: np.ndarray) -> Frame:
         return make_frame(self.ops, image)
 
     def align(self, window: Window, image: np.ndarray) -> Clip | None:
         if clip := self._align(window):
-            self.ops.select([frame.pyramid for frame in clip.frames])
+            self.ops.select(clip)
         return clip
 
     def propose(self, clip: Clip, predicted: Tracks) -> Proposals:
-        return self.proposer(clip)
+        found = self.proposer(clip, predicted)
+        if self._ignored is None:
+            return found
+        x, y = boxes.centres(found.xyxy).clip(0, np.subtract(clip.size, 1)).astype(int).T
+        return found.take(~self._ignored[y, x])
 
     def decode(self, clip: Clip, proposals: Proposals) -> Detections:
-        return paint(suppress(proposals), clip.size, self._ignored)
+        return as_detections(suppress(proposals), clip.size, self._ignored)
 
 
 def _image_ops(runtime: Runtime, frame_size: Size, work_size: Size) -> ImageOps:

@@ -1,40 +1,127 @@
-"""The dense stage: where something might move."""
+"""Finds objects of every size, by showing one network several views of the clip.
+
+The whole frame is seen at the working size and at a third of it. Finer strips take turns to notice what is too small
+for those. Whatever is small in the view that noticed it, and every small track, then gets a crop at its own scale.
+"""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from uav_mod.detection.blobs import as_proposals, find_blobs
-from uav_mod.imageops.interface import WORK_LEVEL, Array, ImageOps
-from uav_mod.runtime.engine import Runtime
-from uav_mod.types import Clip, Proposals
+from uav_mod import boxes
+from uav_mod.detection.cover import FINEST_STEP, cover
+from uav_mod.detection.crops import Crops
+from uav_mod.detection.instances import LARGEST_PX, read_instances
+from uav_mod.detection.masks import find_blobs
+from uav_mod.imageops.interface import Array, ImageOps
+from uav_mod.networks.shapes import CROP_SIZE, CROPS_PER_RUN, Views
+from uav_mod.runtime.engine import Engine
+from uav_mod.types import Clip, Proposals, Size, Tracks
 
-SCOUT_FLOOR = -0.7
-"""The scout is tuned for recall: a blob above this logit is a proposal."""
-_IGNORED_LOGIT = np.float32(-9)
-
-
-def scout_request(clip: Clip) -> dict[str, np.ndarray]:
-    """What `scout_inputs` needs from the host."""
-    flow, geometry = (np.ascontiguousarray(field.transpose(2, 0, 1))[None] for field in (clip.flow, clip.geometry))
-    homographies = np.concatenate([np.eye(3)[None], clip.earlier_from_newest])[None]
-    return {"levels": np.array([WORK_LEVEL]), "level_from_crop": homographies, "flow": flow, "geometry": geometry}
+_BLOB_FLOOR_LOGIT = -0.5
+_SMALL_PX = 14
+"""In a view's own pixels. A shorter object is better seen in a finer view."""
+_WIDE_FROM_PX = 18
+"""In the wide view's pixels. A shorter object is left to the others."""
+_MOST_WEAK_CUES = 12
+_SCAN_PERIOD_S = 0.2
 
 
 def scout_inputs(
-    ops: ImageOps, levels: Array, level_from_crop: Array, flow: Array, geometry: Array
+    ops: ImageOps,
+    size: Size,
+    *,
+    levels: Array,
+    level_from_crop: Array,
+    frame_from_colour: Array,
+    field_from_cell: Array,
+    gains: Array,
+    instances: bool = True,
 ) -> dict[str, Array]:
-    frames = ops.crop(levels, level_from_crop, (4 * flow.shape[3], 4 * flow.shape[2]))
-    return {"frames": ops.follow_flow(frames, flow), "flow": flow, "geometry": geometry}
+    """The keywords are those of `scout_request`."""
+    fields = ops.crop_fields(field_from_cell, (size[0] // 4, size[1] // 4)) * gains
+    flow, geometry = fields[:, :2], fields[:, 2:]
+    inputs = {
+        "frames": ops.follow_flow(ops.crop(levels, level_from_crop, size), flow),
+        "flow": flow,
+        "geometry": geometry,
+    }
+    return (
+        inputs | {"colour": ops.crop_colour(frame_from_colour, (size[0] // 2, size[1] // 2))} if instances else inputs
+    )
+
+
+def scout_request(crops: Crops, clip: Clip) -> dict[str, np.ndarray]:
+    return crops.picture_request(clip) | crops.field_request(clip)
 
 
 class Proposer:
-    def __init__(self, runtime: Runtime, ops: ImageOps, ignored: np.ndarray | None, floor: float = SCOUT_FLOOR) -> None:
-        """`ignored` is at half the working size."""
-        scout, self._ignored, self._floor = runtime.load("scout"), ignored, floor
-        self.scout = runtime.batched(lambda **request: scout(**scout_inputs(ops, **request)), batch=1)
+    def __init__(self, scout: Engine, batched: Callable[..., Engine], ops: ImageOps, views: Views) -> None:
+        """`batched` is the `Runtime`'s."""
+        self._views, self._instances, self._next_strip = views, views.wide is not None, 0
 
-    def __call__(self, clip: Clip) -> Proposals:
-        logits = self.scout(**scout_request(clip))[0][0, 0]
-        if self._ignored is not None:
-            logits = np.where(self._ignored, _IGNORED_LOGIT, logits)
-        step = (clip.size[0] / logits.shape[1], clip.size[1] / logits.shape[0])
-        return as_proposals(find_blobs(logits, (0, 0), step, floor=self._floor))
+        def run(size: Size, **request: Array) -> list[Array]:
+            return scout(**scout_inputs(ops, size, instances=self._instances, **request))
+
+        sizes = [(size, 1) for size in (views.work, views.wide, views.strip) if size] + [(CROP_SIZE, CROPS_PER_RUN)]
+        self.scout = {size: batched(partial(run, size), batch) for size, batch in sizes}
+
+    def __call__(self, clip: Clip, tracks: Tracks | None = None) -> Proposals:
+        views = self._views
+        found = self._look(clip, Crops.whole(clip.size, views.work))
+        if views.wide is None:
+            return found
+        wide = self._look(clip, Crops.whole(clip.size, views.wide))
+        found = found.joined(wide.take(_lengths(wide) >= _WIDE_FROM_PX))
+        if views.strip:
+            found = found.joined(self._look(clip, self._due_strips(clip, views.strip)))
+        small = (_lengths(found) < _SMALL_PX) & (found.step > FINEST_STEP)
+        cues = np.vstack([_strongest(found.take(small)), self._small_tracks(clip, tracks)])
+        return found.take(~small).joined(self._look(clip, cover(cues))) if len(cues) else found
+
+    def _look(self, clip: Clip, crops: Crops) -> Proposals:
+        logits, *objects = self.scout[crops.size](**scout_request(crops, clip))
+        if not objects:
+            return find_blobs(logits[0, 0], (0, 0), tuple(2 * crops.steps[0]), floor=_BLOB_FLOOR_LOGIT)
+        found = read_instances(logits, objects[0], crops, clip.gap_s)
+        return found.take(_is_whole(found, crops.size, clip.size) & (_lengths(found) < 1.5 * LARGEST_PX))
+
+    def _due_strips(self, clip: Clip, size: Size) -> Crops:
+        """A slower camera has time for more of them in each frame."""
+        strips, step = self._views.strips, self._views.strip_step
+        count = int(np.clip(round(strips * clip.step_s / _SCAN_PERIOD_S), 1, strips))
+        numbers, self._next_strip = (self._next_strip + np.arange(count)) % strips, (self._next_strip + count) % strips
+        tops = numbers * max(clip.size[1] // step - size[1], 0) // max(strips - 1, 1) * step
+        return Crops(np.column_stack([np.zeros(count), tops]), np.full((count, 2), float(step)), size)
+
+    def _small_tracks(self, clip: Clip, tracks: Tracks | None) -> np.ndarray:
+        """Small in the finest view that sees the whole frame every time."""
+        if tracks is None:
+            return np.empty((0, 4))
+        step = self._views.strip_step if self._views.strips == 1 else clip.frame_per_work[0]
+        small = tracks.take(boxes.sizes(tracks.xyxy).max(axis=1) < _SMALL_PX * step)
+        return small.xyxy[_sure_and_some_weak(small.score, 0.5)]
+
+
+def _lengths(proposals: Proposals) -> np.ndarray:
+    """In the pixels of each one's view."""
+    return boxes.sizes(proposals.xyxy).max(axis=1) / proposals.step
+
+
+def _strongest(proposals: Proposals) -> np.ndarray:
+    return proposals.xyxy[_sure_and_some_weak(proposals.logit, 0.0)]
+
+
+def _sure_and_some_weak(scores: np.ndarray, sure_above: float) -> np.ndarray:
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > sure_above) + _MOST_WEAK_CUES]
+
+
+def _is_whole(found: Proposals, crop_size: Size, frame_size: Size) -> np.ndarray:
+    """Whether an object lies in the frame, and clear of any edge of its crop that cuts through the frame."""
+    corners = np.array([each.origin for each in found.logit_map]).reshape(-1, 2)
+    steps = np.array([each.step for each in found.logit_map]).reshape(-1, 2) / 2
+    ends, centres = corners + steps * crop_size, boxes.centres(found.xyxy)
+    clear_before = (found.xyxy[:, :2] > corners + steps) | (corners <= 0)
+    clear_after = (found.xyxy[:, 2:] < ends - steps) | (ends >= np.subtract(frame_size, 1))
+    return (clear_before & clear_after & (centres > 0) & (centres < frame_size)).all(axis=1)

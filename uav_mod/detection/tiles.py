@@ -1,55 +1,62 @@
-"""Where tiles lie: each is scaled so that small and large objects look alike."""
+"""Tiles: a square around one object, scaled so that small and large objects look alike."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from uav_mod.imageops.interface import PYRAMID_LEVELS
-from uav_mod.motion.sizes import rescaled, scaling
-from uav_mod.types import Clip
+from uav_mod import boxes
+from uav_mod.detection.crops import Crops
+from uav_mod.imageops.interface import Array, ImageOps
+from uav_mod.motion.homography import SHRINK
+from uav_mod.types import Clip, Size
 
 _OBJECT_SIDES = 1.7
-_MARGIN_WORK_PX = 7
-_SMALLEST_PX = 24
-_TO_LEVELS = np.array([scaling(0.5**level, 0.5**level) for level in range(PYRAMID_LEVELS)])
+_MARGIN_STEPS = 7
+"""In the pixels of the view that found the object, whose box is no better than those."""
+_SMALLEST_PX = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Tiles:
-    corners: np.ndarray
-    """(N, 2), the top left corners in the frame."""
-    sides: np.ndarray
+def place_tiles(xyxy: np.ndarray, view_steps: np.ndarray, tile_px: int) -> Crops:
+    sides = np.maximum(boxes.sizes(xyxy).max(axis=1) * _OBJECT_SIDES + _MARGIN_STEPS * view_steps, _SMALLEST_PX)
+    return Crops.centred(boxes.centres(xyxy), sides / tile_px, (tile_px, tile_px))
 
-    @classmethod
-    def around(cls, xyxy: np.ndarray, frame_per_work: float) -> "Tiles":
-        sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) * _OBJECT_SIDES + _MARGIN_WORK_PX * frame_per_work
-        sides = np.maximum(sides, _SMALLEST_PX)
-        return cls((xyxy[:, :2] + xyxy[:, 2:] - sides[:, None]) / 2, sides)
 
-    def frame_from_tile(self, tile_px: int) -> np.ndarray:
-        """(N, 3, 3), between pixel centres."""
-        steps, matrices = self.sides / tile_px, np.zeros((len(self.sides), 3, 3))
-        matrices[:, 0, 0] = matrices[:, 1, 1] = steps
-        matrices[:, :2, 2], matrices[:, 2, 2] = self.corners + (steps[:, None] - 1) / 2, 1
-        return matrices
+def tile_request(tiles: Crops, xyxy: np.ndarray, clip: Clip) -> dict[str, np.ndarray]:
+    """`xyxy` are the boxes of the objects that the segmenter is asked about."""
+    rows, columns = clip.geometry.shape[:2]
+    x, y = np.clip(boxes.centres(xyxy) / clip.frame_per_work / SHRINK, 0, (columns - 1, rows - 1)).astype(int).T
+    geometry = clip.geometry[y, x]
+    geometry[:, :2] *= clip.frame_per_work / tiles.steps
+    from_middle = np.arange(1, tiles.size[0], 2) - tiles.size[0] / 2
+    halves = np.maximum(boxes.sizes(xyxy) / tiles.steps / 2, 1)
+    across, down = np.exp(-((from_middle / halves[..., None]) ** 2)).astype(np.float32).swapaxes(0, 1)
+    prompt = across[:, None, None] * down[:, None, :, None]
+    return tiles.picture_request(clip) | {"geometry": geometry, "prompt": prompt}
 
-    def within_frame(self, logits: np.ndarray, frame_size: tuple[int, int]) -> np.ndarray:
-        """Beyond the frame a tile repeats the border, and an outline that followed it would grow without end."""
-        steps = self.sides[:, None, None] / logits.shape[-1]
-        centres = self.corners[..., None] + (np.arange(logits.shape[-1]) + 0.5) * steps
-        columns, rows = ((centres > -steps) & (centres < np.array(frame_size)[:, None] + steps)).swapaxes(0, 1)
-        return np.where(rows[..., None] & columns[:, None], logits, np.float32(-3))
 
-    def request(self, clip: Clip, tile_px: int) -> dict[str, np.ndarray]:
-        """Where `ImageOps.crop` finds the tiles, and the segmenter's `geometry`."""
-        (rows, columns), frame_per_work = clip.geometry.shape[:2], clip.frame_per_work
-        steps = self.sides / tile_px
-        # Up to 1.6 source pixels to a tile's pixel, bilinear sampling hardly aliases.
-        levels = np.clip(np.ceil(np.log2(steps / 1.6)), 0, PYRAMID_LEVELS - 1).astype(int)
-        motions = np.concatenate([np.eye(3)[None], rescaled(clip.earlier_from_newest, *frame_per_work)])
-        homographies = _TO_LEVELS[levels, None] @ motions @ self.frame_from_tile(tile_px)[:, None]
-        cells = (self.corners + self.sides[:, None] / 2) / frame_per_work / 4
-        x, y = np.clip(cells, 0, (columns - 1, rows - 1)).astype(int).T
-        geometry = clip.geometry[y, x]
-        geometry[:, :2] *= frame_per_work / steps[:, None]
-        return {"levels": levels, "level_from_crop": homographies, "geometry": geometry}
+def segmenter_inputs(
+    ops: ImageOps,
+    flow: Callable[[Array], Array],
+    *,
+    levels: Array,
+    level_from_crop: Array,
+    frame_from_colour: Array,
+    geometry: Array,
+    prompt: Array,
+    instances: bool = True,
+) -> dict[str, Array]:
+    """`flow` takes the tiles to their flows. The keywords are those of `tile_request`."""
+    cells = prompt.shape[-1]
+    tiles = ops.crop(levels, level_from_crop, (2 * cells, 2 * cells))
+    inputs = {"tiles": tiles, "flows": flow(tiles), "geometry": geometry}
+    if not instances:
+        return inputs
+    return inputs | {"colour": ops.crop_colour(frame_from_colour, (cells, cells)), "prompt": prompt}
+
+
+def within_frame(logits: np.ndarray, tiles: Crops, frame_size: Size) -> np.ndarray:
+    """Beyond the frame a tile repeats the border, and an outline that followed it would grow without end."""
+    steps = tiles.steps[..., None]
+    centres = tiles.corners[..., None] + (np.arange(logits.shape[-1]) + 0.5) * steps
+    columns, rows = ((centres > -steps) & (centres < np.array(frame_size)[:, None] + steps)).swapaxes(0, 1)
+    return np.where(rows[..., None] & columns[:, None], logits, np.float32(-3))

@@ -1,11 +1,10 @@
 """An object's velocity from its tile. Dense flow blends a small object with the road, so it is only the first guess."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
-from uav_mod.detection.blobs import Blob
+from uav_mod.detection.masks import LogitMap
+from uav_mod.types import Proposals
 
 _POINTS = 9
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
@@ -13,11 +12,11 @@ _PICKS = (np.arange(_POINTS) + 0.5) / _POINTS
 
 
 def measure_velocities(
-    blobs: np.ndarray, tile_numbers: Sequence[int], tiles: np.ndarray, flows: np.ndarray, ages_s: np.ndarray
+    found: Proposals, tile_numbers: np.ndarray, tiles: np.ndarray, flows: np.ndarray, ages_s: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Velocities and their deviations. Follows points on each blob back by one gap, then by two."""
-    numbers = np.array(tile_numbers)[:, None]
-    rows, columns = np.array([_points_on(blob) for blob in blobs]).transpose(1, 0, 2)
+    """Velocities and their deviations. Follows points on each object back by one gap, then by two."""
+    numbers, steps = tile_numbers[:, None], found.step
+    rows, columns = np.array([_points_on(each) for each in found.logit_map]).transpose(1, 0, 2)
     points = np.dstack([columns, rows + numbers * tiles.shape[-1]]).astype(np.float32)
     gap_s, two_gaps_s = ages_s[:2].tolist()
     first, _ = _follow(tiles, 1, points, flows[numbers, 0, :, rows // 2, columns // 2])
@@ -25,14 +24,13 @@ def measure_velocities(
     velocities = -second[:, 0] / two_gaps_s
     unsteady = np.abs(velocities + first[:, 0] / gap_s).sum(axis=1)
     sigmas = (scatter + 0.1) / two_gaps_s + unsteady
-    steps = np.array([blob.source.step[0] for blob in blobs])
     return velocities * steps[:, None], sigmas * steps
 
 
-def _points_on(blob: Blob) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = np.nonzero(blob.own_cells())
+def _points_on(logit_map: LogitMap) -> tuple[np.ndarray, np.ndarray]:
+    rows, columns = np.nonzero(logit_map.logits > 0)
     picks = (_PICKS * len(rows)).astype(int)
-    return rows[picks] + blob.cells[0].start, columns[picks] + blob.cells[1].start
+    return rows[picks], columns[picks]
 
 
 def _follow(tiles: np.ndarray, step: int, points: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

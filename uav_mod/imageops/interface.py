@@ -1,11 +1,10 @@
 """The device boundary: whatever touches many pixels outside a network is one of these operations."""
 
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from uav_mod.types import Size
+from uav_mod.types import Clip, Size
 
 PYRAMID_LEVELS = 5
 """Level k is the frame halved k times, odd rows and columns dropped."""
@@ -22,13 +21,19 @@ class ImageOps(Protocol):
     """For frames of one size. Homographies count pixels from the first one's centre."""
 
     def store(self, image: np.ndarray) -> tuple[np.ndarray, Any]:
-        """A uint8 grey or BGR frame -> its working picture and its pyramid. Neither refers to `image`."""
+        """A uint8 grey or BGR frame -> its working picture and its pyramid. Only `crop_colour` reads `image` later."""
 
-    def select(self, pyramids: Sequence[Any]) -> None:
-        """The four frames that `crop` reads, newest first."""
+    def select(self, clip: Clip) -> None:
+        """What the crops are cut from. Its newest frame is the last that was stored."""
 
     def crop(self, levels: Array, level_from_crop: Array, size: Size) -> Array:
         """(N,) and (N, 4, 3, 3) -> (N, 4, H, W). Where an earlier frame did not see a point, the newest stands in."""
+
+    def crop_colour(self, frame_from_crop: Array, size: Size) -> Array:
+        """(N, 3, 3), affine -> (N, 3, H, W), the newest frame in BGR."""
+
+    def crop_fields(self, field_from_crop: Array, size: Size) -> Array:
+        """(N, 3, 3), affine -> (N, 6, H, W), the clip's `flow` and then its `geometry`."""
 
     def follow_flow(self, crops: Array, flow: Array) -> Array:
         """Also aligns each third frame by `flow`, (N, 2, H/4, W/4) in pixels per gap. `crops` may be overwritten."""

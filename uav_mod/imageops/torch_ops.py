@@ -1,8 +1,5 @@
 """`ImageOps` on a device. A frame is uploaded once. Only DIS asks the host, so a CUDA graph holds the rest."""
 
-from collections.abc import Sequence
-
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +8,7 @@ from torch.nn import functional
 from uav_mod.imageops.dis import DisTileFlow
 from uav_mod.imageops.interface import PYRAMID_LEVELS, SHADOW_LIFT
 from uav_mod.runtime.device import Device, Step
-from uav_mod.types import Size
+from uav_mod.types import Clip, Size
 
 
 class TorchOps:
@@ -27,22 +24,26 @@ class TorchOps:
             self._tones = torch.tensor(SHADOW_LIFT, **on_device)
             self._latest = torch.zeros(int(ends[-1]), dtype=torch.uint8, **on_device)
             self._selected = self._latest.repeat(4, 1)
-        self._store = Step(device, self._build_pyramid, {"grey": np.zeros(frame_size[::-1], np.uint8)})
+            self._colour = torch.zeros((1, 3, *frame_size[::-1]), **on_device)
+            self._fields = torch.zeros((1, 6, work_size[1] // 4, work_size[0] // 4), **on_device)
+        self._store: dict[int, Step] = {}
+        """For grey and for colour frames."""
 
     def store(self, image: np.ndarray) -> tuple[np.ndarray, Tensor]:
-        grey = self._store.inputs["grey"]
-        if image.ndim == 3:
-            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY, dst=grey)
-        else:
-            grey[:] = image
-        (work,) = self._store()
+        if image.ndim not in self._store:
+            self._store[image.ndim] = Step(
+                self._device, self._build_pyramid, {"image": np.zeros(image.shape, np.uint8)}
+            )
+        (work,) = self._store[image.ndim](image=image)
         with self._device.active():
             # Torch's allocator hands back the block of a frame that has left the window.
             return work, self._latest.clone()
 
-    def select(self, pyramids: Sequence[Tensor]) -> None:
+    def select(self, clip: Clip) -> None:
+        fields = torch.from_numpy(np.dstack([clip.flow, clip.geometry]))
         with self._device.active():
-            torch.stack(list(pyramids), out=self._selected)
+            torch.stack([frame.pyramid for frame in clip.frames], out=self._selected)
+            self._fields.copy_(fields.permute(2, 0, 1))
 
     def crop(self, levels: Tensor, level_from_crop: Tensor, size: Size) -> Tensor:
         pyramids = self._selected
@@ -58,6 +59,12 @@ class TorchOps:
         crops = torch.lerp(row(top), row(bottom), down)
         return _grey_levels(torch.lerp(crops[:, :1], crops, _cover(x, y, width, height)))
 
+    def crop_colour(self, frame_from_crop: Tensor, size: Size) -> Tensor:
+        return _grey_levels(_crops_of_one(self._colour, frame_from_crop, size))
+
+    def crop_fields(self, field_from_crop: Tensor, size: Size) -> Tensor:
+        return _crops_of_one(self._fields, field_from_crop, size)
+
     def follow_flow(self, crops: Tensor, flow: Tensor) -> Tensor:
         height, width = crops.shape[2:]
         flow_x, flow_y = functional.interpolate(2 * flow, (height, width), mode="bilinear").unbind(1)
@@ -68,7 +75,10 @@ class TorchOps:
     def dis_flows(self, tiles: Tensor) -> Tensor:
         return torch.from_numpy(self._dis(tiles.cpu().numpy())).to(tiles.device)
 
-    def _build_pyramid(self, grey: Tensor) -> list[Tensor]:
+    def _build_pyramid(self, image: Tensor) -> list[Tensor]:
+        self._colour.copy_(image.permute(2, 0, 1) if image.ndim == 3 else image)
+        blue, green, red = self._colour[0]
+        grey = 0.114 * blue + 0.587 * green + 0.299 * red + 0.5
         levels = [self._tones[grey.int()].float()[None, None]]
         while len(levels) < PYRAMID_LEVELS:
             levels.append((functional.avg_pool2d(levels[-1], 2) + 0.5).floor())
@@ -108,6 +118,12 @@ def _sampled(pictures: Tensor, x: Tensor, y: Tensor) -> Tensor:
     height, width = pictures.shape[2:]
     grid = torch.stack([x * (2 / (width - 1)), y * (2 / (height - 1))], 3) - 1
     return functional.grid_sample(pictures.float(), grid, padding_mode="border", align_corners=True)
+
+
+def _crops_of_one(picture: Tensor, picture_from_crop: Tensor, size: Size) -> Tensor:
+    """(1, C, H, W) -> (N, C, h, w). The crops are sampled as one tall picture."""
+    x, y = (each.reshape(1, -1, size[0]) for each in _mapped(picture_from_crop.float(), size))
+    return _sampled(picture, x, y)[0].unflatten(1, (-1, size[1])).transpose(0, 1)
 
 
 def _grey_levels(values: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ class Aligner:
         return Clip(
             frames=tuple(each.frame for each in picked),
             ages_s=np.array([picked[0].time_s - each.time_s for each in picked[1:]]),
+            step_s=window.last_step_s,
             earlier_from_newest=np.array([each.from_newest for each in picked[1:]]),
             flow=flow,
             geometry=cv2.resize(np.dstack([ground, parallax]).astype(np.float32), newest.thumbnail.shape[::-1]),

@@ -5,7 +5,6 @@ import importlib
 import io
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +21,10 @@ from uav_mod.weights.folder import NetworkEntry, WeightsFolder
 OPSET = 17
 
 
-@dataclass(frozen=True)
-class _Kind:
-    module: str
-    input_shapes: Shapes
-    """Any that the network accepts, in the order of its arguments."""
-
-
-_KINDS = {
-    "Scout": _Kind("uav_mod.networks.scout", scout_shapes((96, 64), 2)),
-    "TileSegmenter": _Kind("uav_mod.networks.segmenter", segmenter_shapes(48, 2)),
-    "PaperNetwork": _Kind("uav_mod.paper.network", paper_shapes((48, 32), 2)),
+_MODULES = {
+    "Scout": "uav_mod.networks.scout",
+    "TileSegmenter": "uav_mod.networks.segmenter",
+    "PaperNetwork": "uav_mod.paper.network",
 }
 
 
@@ -40,21 +32,23 @@ def save_network(folder: str | Path, name: str, module: nn.Module, arguments: Ma
     """`arguments` are the constructor's. The extra named `provenance` may be any JSON. `module` is left as it is."""
     kind, provenance = type(module).__name__, extras.pop("provenance", None)
     state = {key: value.detach().cpu().contiguous() for key, value in module.state_dict().items()}
-    WeightsFolder(folder).write(
-        name,
-        NetworkEntry(kind, dict(arguments), extras, provenance),
-        onnx=to_onnx(module, _KINDS[kind].input_shapes, outputs=["logits"]),
-        safetensors=safetensors.torch.save(state),
-    )
+    entry = NetworkEntry(kind, dict(arguments), extras, provenance)
+    shapes = {
+        "Scout": scout_shapes((96, 64), 2, instances=entry.instances),
+        "TileSegmenter": segmenter_shapes(48, 2, instances=entry.instances),
+        "PaperNetwork": paper_shapes((48, 32), 2),
+    }[kind]
+    onnx = to_onnx(module, shapes, outputs=["logits", "objects"] if kind == "Scout" and entry.instances else ["logits"])
+    WeightsFolder(folder).write(name, entry, onnx=onnx, safetensors=safetensors.torch.save(state))
 
 
 def load_network(folder: str | Path, name: str) -> nn.Module:
     """The network in evaluation mode, on the CPU. An empty `folder` is the bundled one."""
     weights = WeightsFolder(folder)
     entry = weights.entry(name)
-    if entry.kind not in _KINDS:
-        raise WeightsError(f"{name} in {weights.path} is of kind {entry.kind!r}, not one of {', '.join(_KINDS)}")
-    network_class = getattr(importlib.import_module(_KINDS[entry.kind].module), entry.kind)
+    if entry.kind not in _MODULES:
+        raise WeightsError(f"{name} in {weights.path} is of kind {entry.kind!r}, not one of {', '.join(_MODULES)}")
+    network_class = getattr(importlib.import_module(_MODULES[entry.kind]), entry.kind)
     try:
         network = network_class(**entry.arguments)
         network.load_state_dict(safetensors.torch.load(weights.safetensors(name)))

@@ -2,14 +2,34 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 MOTION_FEATURES = 8
+CHANGE_FEATURES = 6
 
 
 def exposure_matched(frames: Tensor) -> Tensor:
     """(B, T, H, W) grey levels -> the same, each frame divided by its own brightness."""
     frames = frames.float()
     return frames * (frames.mean((2, 3), keepdim=True) + 8.0).reciprocal()
+
+
+def chroma(colour: Tensor) -> Tensor:
+    """(B, 3, H, W) BGR -> (B, 2, H, W), which hardly changes with the light, and is zero for grey."""
+    blue, green, red = colour.float().split(1, 1)
+    return torch.cat([blue - green, red - green], 1) * (4.0 / (blue + green + red + 60.0))
+
+
+def change_features(frames: Tensor) -> Tensor:
+    """(B, 4, H, W), matched in exposure -> (B, 6, H/2, W/2): how much changed, whichever way.
+
+    Where an object is now, the newest frame differs from all the others. Where it was, it differs from only one.
+    """
+    from_newest = functional.avg_pool2d((frames[:, 1:] - frames[:, :1]).abs(), 2)
+    among_earlier = functional.avg_pool2d((frames[:, 1:2] - frames[:, 3:]).abs(), 2)
+    from_all = torch.minimum(from_newest[:, :1], from_newest[:, 2:])
+    changes = torch.cat([from_newest, among_earlier, from_all, (from_all - among_earlier).relu()], 1)
+    return 2.0 * changes / (changes + 0.1)
 
 
 def squashed(x: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from uav_mod.networks.shapes import (
     paper_shapes,
     raft_pair_shapes,
     raft_tiles_shapes,
+    scout_runs,
     scout_shapes,
     segmenter_shapes,
     tiles_per_run,
@@ -53,12 +54,21 @@ class Models:
     def runs(self, frame_size: Size) -> list[tuple[str, Shapes]]:
         """Each network with each set of shapes that it runs on, for frames of this size."""
         size, batch = work_size(frame_size, self.settings.work_pixels), tiles_per_run(self.settings)
-        return [(name, self.shapes(name, size, batch)) for name in self.names]
+        runs = [(name, self.shapes(name, size, batch)) for name in self.names if name != "scout"]
+        if "scout" in self.names:
+            views = scout_runs(frame_size, self.settings, instances=self.weights.entry("scout").instances)
+            return [("scout", shapes) for shapes in views] + runs
+        return runs
 
     def shapes(self, name: str, size: Size = ANY_WORK_SIZE, tiles: int = 2) -> Shapes:
-        if dense := {"raft_pair": raft_pair_shapes, "paper": paper_shapes, "scout": scout_shapes}.get(name):
+        if dense := {"raft_pair": raft_pair_shapes, "paper": paper_shapes}.get(name):
             return dense(size)
-        return (raft_tiles_shapes if name == "raft_tiles" else segmenter_shapes)(self.tile_px, tiles)
+        if name == "raft_tiles":
+            return raft_tiles_shapes(self.tile_px, tiles)
+        instances = self.weights.entry(name).instances
+        if name == "scout":
+            return scout_shapes(size, instances=instances)
+        return segmenter_shapes(self.tile_px, tiles, instances=instances)
 
     def has_onnx(self, name: str) -> bool:
         """Whether `onnx(name)` needs no download, export or torch."""
@@ -68,9 +78,6 @@ class Models:
         if name not in RAFT_NAMES:
             return self.weights.onnx(name)
         return cached(self._export_name(name), lambda: self._export_raft(name))
-
-    def onnx_engine(self, name: str) -> None:
-        self.onnx(name)
 
     def module(self, name: str) -> "nn.Module":
         if name not in RAFT_NAMES:

@@ -26,6 +26,11 @@ class NetworkEntry:
     sha256: dict[str, str] = field(default_factory=dict, compare=False)
     """Of each of its files, by suffix. Format version 1 had none."""
 
+    @property
+    def instances(self) -> bool:
+        """Whether a scout or a segmenter sees colour, and tells one object from the next."""
+        return bool(self.arguments.get("instances", True))
+
 
 class WeightsFolder:
     """An empty `path` is the bundled folder. Older formats are migrated as they are read, and left as they are."""

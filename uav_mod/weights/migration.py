@@ -6,4 +6,15 @@ FORMAT_VERSION = 2
 
 
 def migrated(networks: dict[str, Any], version: int) -> dict[str, Any]:
+    if version == 1:
+        return {name: entry | {"arguments": _version_2_arguments(entry)} for name, entry in networks.items()}
     return networks
+
+
+def _version_2_arguments(entry: dict[str, Any]) -> dict[str, Any]:
+    """Version 1's networks are today's without their parts for colour and instances, so their files run as they are."""
+    arguments = entry["arguments"]
+    if entry["kind"] == "Scout":
+        width = arguments.get("width", 16)
+        return {"widths": [width, width, 2 * width, 2 * width], "instances": False}
+    return arguments | {"instances": False} if entry["kind"] == "TileSegmenter" else arguments

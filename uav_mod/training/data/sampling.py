@@ -2,28 +2,37 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy.ndimage import find_objects
 
+from uav_mod import boxes
 from uav_mod.config import Settings
+from uav_mod.detection.cover import FINEST_STEP
+from uav_mod.detection.crops import Crops
 from uav_mod.detection.propose import scout_inputs, scout_request
-from uav_mod.detection.tiles import Tiles
+from uav_mod.detection.tiles import place_tiles, segmenter_inputs, tile_request
 from uav_mod.imageops.dis import TileFlow
 from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.alignment import Aligner
+from uav_mod.motion.homography import SHRINK, aligned_thumbnail
 from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.window import Window
 from uav_mod.networks.shapes import work_size
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 from uav_mod.training.data.samples import Sample
 from uav_mod.training.data.scenes import IGNORED, Scene
+from uav_mod.training.data.targets import WEIGHT_UNIT, scout_targets, shrunk
 from uav_mod.types import Clip
 
-CROP_PX = 160
-WEIGHT_UNIT = 32
-"""A stored weight of this much counts as 1."""
+CROP_PX = 128
+_ON_MOVERS_SHARE = 0.62
+_LENGTHS_PX = (7, 75)
+"""Of the mover that a crop is placed on, as far as the scene's size allows."""
+_ASKED_IOU = 0.1
+_NEIGHBOUR_WEIGHT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,90 +40,104 @@ class AlignedScene:
     scene: Scene
     clip: Clip
     ops: OpenCvOps
-    """With the clip's frames selected."""
+    """With the clip selected."""
     ids: np.ndarray
 
-    def scout_inputs(self) -> dict[str, np.ndarray]:
-        return scout_inputs(self.ops, **scout_request(self.clip))
+    @cached_property
+    def xyxy(self) -> np.ndarray:
+        """(256, 4), by id, and NaN where there is no such mover."""
+        xyxy = np.full((256, 4), np.nan)
+        for label, region in enumerate(find_objects(self.ids, max_label=IGNORED - 1), start=1):
+            if region:
+                xyxy[label] = region[1].start, region[0].start, region[1].stop, region[0].stop
+        return xyxy
 
-    def tile_inputs(self, tiles: Tiles, flow: TileFlow, tile_px: int) -> dict[str, np.ndarray]:
-        request = tiles.request(self.clip, tile_px)
-        pixels = self.ops.crop(request["levels"], request["level_from_crop"], (tile_px, tile_px))
-        return {"tiles": pixels, "flows": flow(pixels), "geometry": request["geometry"]}
+    @property
+    def movers(self) -> np.ndarray:
+        return np.flatnonzero(np.isfinite(self.xyxy[:, 0]))
+
+    def scout_inputs(self, crops: Crops) -> Sample:
+        return scout_inputs(self.ops, crops.size, **scout_request(crops, self.clip))
+
+    def segmenter_inputs(self, tiles: Crops, xyxy: np.ndarray, flow: TileFlow) -> Sample:
+        return segmenter_inputs(self.ops, flow, **tile_request(tiles, xyxy, self.clip))
+
+    def ids_in(self, crops: Crops, stride: float = 1) -> Iterator[np.ndarray]:
+        size, flags = [round(side / stride) for side in crops.size], cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        for matrix in crops.frame_from_crop(stride):
+            yield cv2.warpAffine(self.ids, matrix[:2], size, None, flags, cv2.BORDER_CONSTANT, (IGNORED,))
 
 
 def align_scene(scene: Scene, work_pixels: int) -> AlignedScene | None:
     """None where the detector, too, would have no clip."""
-    width, height = work_size(scene.ids.shape[::-1], work_pixels)
-    ops, gap_s = OpenCvOps((max(width, CROP_PX), max(height, CROP_PX))), Settings.frame_gap_s
+    ops, gap_s = OpenCvOps(work_size((scene.ids.shape[1], scene.ids.shape[0]), work_pixels)), Settings.frame_gap_s
     window = Window(gap_s)
     for number, image in enumerate(scene.frames):
         window.add(make_frame(ops, image), number * gap_s)
     if (clip := Aligner()(window)) is None:
         return None
-    ops.select([frame.pyramid for frame in clip.frames])
+    ops.select(clip)
     return AlignedScene(scene, clip, ops, scene.ids)
 
 
-def _target_and_weight(ids: np.ndarray, shrink: int, *, usual_area: float, heaviest: float, seam_px: int) -> Sample:
-    """Small objects weigh more, and so does the seam between two, which is to be left out of both."""
-    movers = np.where(ids == IGNORED, 0, ids).astype(np.uint8)
-    kernel, wide = np.ones((shrink + 1, shrink + 1), np.uint8), np.ones((seam_px, seam_px), np.uint8)
-    highest: np.ndarray = cv2.dilate(movers, kernel)
-    # Taking one away turns the background into the highest id, which erosion then passes over.
-    seam = cv2.dilate(movers, wide) != cv2.erode(movers - np.uint8(1), wide) + np.uint8(1)
-    weight_of = np.clip(np.sqrt(usual_area / (np.bincount(movers.ravel(), minlength=256) + 1)), 0.6, heaviest)
-    weight_of[0] = 1
-    weight = np.where(seam, 4, weight_of[highest]) * (cv2.dilate((ids == IGNORED).view(np.uint8), kernel) == 0)
-    maps = {"target": ((movers > 0) & ~seam) * 255, "weight": weight * WEIGHT_UNIT}
-    return {
-        name: cv2.resize(values.astype(np.uint8), None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-        for name, values in maps.items()
-    }
+def scout_samples(scene: AlignedScene, rng: Rng, count: int) -> Iterator[Sample]:
+    corners, steps = zip(*(_place_crop(scene, rng) for _ in range(count)), strict=True)
+    crops = Crops(np.array(corners), np.array(steps), (CROP_PX, CROP_PX))
+    inputs = scene.scout_inputs(crops)
+    shifts = np.full((256, 2), np.nan) if scene.scene.shifts is None else scene.scene.shifts
+    for number, (ids, corner, step) in enumerate(zip(scene.ids_in(crops), corners, steps, strict=True)):
+        xyxy = (scene.xyxy - np.tile(corner, 2)) / np.tile(step, 2)
+        yield _stored(inputs, number) | scout_targets(ids, xyxy, shifts / step)
 
 
-def scout_samples(scene: AlignedScene, chance: Chance, count: int) -> Iterator[Sample]:
-    """Crops: half on movers, and the rest where the aligned frames disagree, or anywhere."""
-    aligned = scene.scout_inputs()["frames"][0]
-    size = np.array(aligned.shape[:0:-1])
-    ids = cv2.resize(scene.ids, size.tolist(), interpolation=cv2.INTER_NEAREST_EXACT)
-    movers = true_edges(ids)
-    for number in range(count):
-        if number % 2 == 0 and len(movers):
-            spot = movers[chance.integers(len(movers))].reshape(2, 2).mean(axis=0)
-        else:
-            spots = chance.integers(size, size=(20, 2))
-            spot = spots[np.argmax(np.ptp(aligned[:, spots[:, 1], spots[:, 0]], axis=0))]
-        x, y = np.clip(spot - chance.uniform(0.15, 0.85, 2) * CROP_PX, 0, size - CROP_PX).astype(int) // 4 * 4
-        fine, coarse = (np.s_[y // n : (y + CROP_PX) // n, x // n : (x + CROP_PX) // n] for n in (1, 4))
-        yield {
-            "frames": aligned[(slice(None), *fine)].copy(),
-            "flow": scene.clip.flow[coarse].transpose(2, 0, 1).astype(np.float16),
-            "geometry": scene.clip.geometry[coarse].transpose(2, 0, 1).astype(np.float16),
-            **_target_and_weight(ids[fine], 2, usual_area=900, heaviest=5, seam_px=3),
-        }
+def _place_crop(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Its corner and its steps: on a mover, or where the aligned frames disagree."""
+    clip = scene.clip
+    if len(scene.movers) and rng.happens(_ON_MOVERS_SHARE):
+        xyxy = scene.xyxy[rng.pick(scene.movers, boxes.area(scene.xyxy[scene.movers]) ** 0.25)]
+        spot, step = boxes.centres(xyxy), boxes.sizes(xyxy).max() / rng.log_uniform(*_LENGTHS_PX)
+    else:
+        spot, step = _changing_spot(scene, rng), rng.log_uniform(0.6, 3.0)
+    steps = np.full(2, np.clip(step, FINEST_STEP, 1.3 * min(clip.size) / CROP_PX))
+    # The detector's views are mostly at these scales, on whole pixels, and so sharper than any other.
+    exact = min(
+        (np.full(2, FINEST_STEP), np.ones(2), np.full(2, 2.0), clip.frame_per_work),
+        key=lambda each: abs(np.log(each[0] / steps[0])),
+    )
+    if abs(np.log(exact[0] / steps[0])) < 0.35 and rng.happens(0.75):
+        steps = exact
+    room = np.subtract(clip.size, CROP_PX * steps)
+    corner = np.clip(spot - rng.uniform(0.15, 0.85, 2) * CROP_PX * steps, np.minimum(room, 0), np.maximum(room, 0))
+    return np.rint(corner / steps / 2) * 2 * steps, steps
 
 
-def true_edges(ids: np.ndarray) -> np.ndarray:
-    regions = [region for region in find_objects(ids, max_label=IGNORED - 1) if region]
-    return np.array([(x.start, y.start, x.stop, y.stop) for y, x in regions], float).reshape(-1, 4)
+def _changing_spot(scene: AlignedScene, rng: Rng) -> np.ndarray:
+    """Away from the movers."""
+    clip, newest = scene.clip, scene.clip.frames[0]
+    change = cv2.absdiff(newest.thumbnail, aligned_thumbnail(newest, clip.frames[3], clip.earlier_from_newest[2]))
+    movers = cv2.resize(scene.ids, change.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    change[cv2.dilate(movers, np.ones((5, 5), np.uint8)) > 0] = 0
+    spots = rng.integers(change.shape[::-1], size=(40, 2))
+    return (spots[np.argmax(change[spots[:, 1], spots[:, 0]])] + 0.5) * SHRINK * clip.frame_per_work
 
 
 def tile_samples(
-    scene: AlignedScene, edges: np.ndarray, chance: Chance, flow: TileFlow, tile_px: int
+    scene: AlignedScene, xyxy: np.ndarray, view_steps: np.ndarray, flow: TileFlow, tile_px: int
 ) -> Iterator[Sample]:
-    """A tile on each box, placed as roughly as the scout and the tracks place them."""
-    if not len(edges):
+    """A tile on each box. The answer is the one mover that fits the box best, or nothing."""
+    if not len(xyxy):
         return
-    sizes, centres = edges[:, 2:] - edges[:, :2], (edges[:, 2:] + edges[:, :2]) / 2
-    centres = centres + chance.normal(0, 0.1, sizes.shape) * sizes
-    sizes = sizes * np.exp(chance.normal(0, 0.22, (len(edges), 1)))
-    squares = Tiles.around(np.hstack([centres - sizes / 2, centres + sizes / 2]), scene.clip.frame_per_work[0])
-    fields = zip(*scene.tile_inputs(squares, flow, tile_px).values(), squares.frame_from_tile(2 * tile_px), strict=True)
-    for tile, flows, geometry, frame_from_label in fields:
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        ids = cv2.warpAffine(
-            scene.ids, frame_from_label[:2], (2 * tile_px,) * 2, None, flags, cv2.BORDER_CONSTANT, (IGNORED,)
-        )
-        labels = _target_and_weight(ids, 2, usual_area=tile_px**2 / 3, heaviest=2, seam_px=7)
-        yield {"tiles": tile, "flows": flows.astype(np.float16), "geometry": geometry, **labels}
+    tiles = place_tiles(xyxy, view_steps, tile_px)
+    inputs = scene.segmenter_inputs(tiles, xyxy, flow)
+    overlaps = np.nan_to_num(boxes.iou(xyxy, scene.xyxy))
+    for number, (ids, overlap) in enumerate(zip(scene.ids_in(tiles, 0.5), overlaps, strict=True)):
+        own = (ids == overlap.argmax()) & (overlap.max() > _ASKED_IOU)
+        others = (ids > 0) & ~own
+        # A box on a small part of a mover may be answered either way.
+        unclear = (ids == IGNORED) | (others & (overlap.max() <= _ASKED_IOU))
+        weight = np.where(others, _NEIGHBOUR_WEIGHT, 1) * ~unclear * WEIGHT_UNIT
+        yield _stored(inputs, number) | {"target": shrunk(own * 255, 2), "weight": shrunk(weight, 2)}
+
+
+def _stored(inputs: Sample, number: int) -> Sample:
+    return {name: x[number].astype(np.float16 if x.dtype.kind == "f" else x.dtype) for name, x in inputs.items()}

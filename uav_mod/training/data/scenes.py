@@ -1,7 +1,7 @@
 """Short simulated flights, rendered once and kept on disk with the simulator's own labels."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from uav_mod.simulation import Flight, FlightSettings, SimulatedFrame
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import LOOKS
 from uav_mod.weights.atomic import write_atomically
 
@@ -19,84 +19,70 @@ IGNORED = 255
 FIRST_SEED = 1_000_000
 """Tests and benchmarks fly seeds below this, so they never see a training flight."""
 _SIZE = (768, 432)
-FAMILY_SIZE = 100_000
-"""Scenes are numbered in families of this many: plain ones, hard cases, then crowds."""
+_TOWN_EVERY = 7
+_SMALLEST_AREA_PX = 6
+_SLOWEST_PX_S = 3.5
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    frames: np.ndarray
-    """(4, H, W) grey, oldest first, about one frame gap apart."""
+    frames: Sequence[np.ndarray] | np.ndarray
+    """Four, grey or BGR, oldest first, about one frame gap apart. Only the newest one's colour is used."""
     ids: np.ndarray
     """(H, W) uint8, for the newest frame."""
-
-
-def _labels(frame: SimulatedFrame) -> np.ndarray:
-    label_of = np.zeros(int(frame.ids.max()) + 1, np.uint8)
-    for number, mover in enumerate(frame.objects):
-        label_of[mover.id] = 1 + number % 250 if mover.plain else IGNORED
-    return label_of[frame.ids]
-
-
-def _hard_case(chance: Chance) -> dict[str, Any]:
-    """Kinds of flight that a free draw makes too seldom."""
-    street = {
-        "altitude_m": chance.log_uniform(1.6, 5),
-        "pitch_deg": chance.uniform(3, 16),
-        "pixels_per_metre": chance.log_uniform(22, 90),
-        "manoeuvre": chance.pick(("hover", "yaw", "follow")),
-        "movers": int(chance.integers(1, 4)),
-    }
-    skimming = {
-        "altitude_m": chance.log_uniform(2, 15),
-        "pitch_deg": chance.uniform(10, 40),
-        "manoeuvre": "forward",
-        "terrain": "country",
-    }
-    people = {
-        "pitch_deg": chance.uniform(15, 75),
-        "pixels_per_metre": chance.log_uniform(10, 55),
-        "mover_kinds": "walkers",
-        "look": "day",
-    }
-    traffic = {
-        "pitch_deg": chance.uniform(25, 90),
-        "pixels_per_metre": chance.log_uniform(3.5, 12),
-        "manoeuvre": chance.pick(("forward", "orbit")),
-        "terrain": "town",
-        "mover_kinds": "vehicles",
-    }
-    return chance.pick((street, skimming, people, traffic), (3, 1, 2.5, 3))
-
-
-def _crowd(chance: Chance) -> dict[str, Any]:
-    """Dense traffic, from which to learn where one vehicle ends and the next begins."""
-    scale = chance.log_uniform(5, 14)
-    return {
-        "pitch_deg": chance.uniform(22, 90),
-        "pixels_per_metre": scale,
-        "terrain": "town",
-        "mover_kinds": "vehicles",
-        "movers": int(chance.uniform(250, 600) / scale),
-        "lens": chance.pick(("any", "clean")),
-    }
+    shifts: np.ndarray | None = None
+    """(256, 2), by id: how far each mover goes over the ground in one gap, in pixels. None if that is unknown."""
 
 
 def plan_scene(number: int, textures: str) -> tuple[FlightSettings, list[float]]:
     """The flight, and the times of its four frames."""
-    chance = Chance(FIRST_SEED + number, 2)
-    gaps_s = chance.uniform(0.07, 0.13) * (1 + chance.uniform(-0.25, 0.25, 3) * chance.happens(0.25))
+    rng = Rng(FIRST_SEED + number, 2)
+    gaps_s = rng.uniform(0.06, 0.13) * (1 + rng.uniform(-0.25, 0.25, 3) * rng.happens(0.2))
     settings = FlightSettings(
         seed=FIRST_SEED + number,
         width=_SIZE[0],
         height=_SIZE[1],
         seconds=float(gaps_s.sum()),
-        look=chance.pick(LOOKS, (8.5, 1.0, 0.5)),
-        overlay=chance.happens(0.07),
-        textures=textures if chance.happens(0.92) else "",
+        look=rng.pick(LOOKS, (8.3, 1.2, 0.5)),
+        overlay=rng.happens(0.07),
+        textures=textures if rng.happens(0.95) else "",
+        **_emphasis(rng),
     )
-    families: tuple[Callable[[Chance], dict[str, Any]], ...] = (lambda _: {}, _hard_case, _crowd)
-    return replace(settings, **families[number // FAMILY_SIZE](chance)), [0.0, *np.cumsum(gaps_s)]
+    if number % _TOWN_EVERY == _TOWN_EVERY - 1:
+        settings = replace(settings, **_over_tall_buildings(rng))
+    return settings, [0.0, *np.cumsum(gaps_s)]
+
+
+def _emphasis(rng: Rng) -> dict[str, Any]:
+    """Kinds of flight that a free draw makes too seldom."""
+    tiny_walkers = {"scene": "group", "pixels_per_metre": rng.log_uniform(4, 10)}
+    near_walkers = {"scene": "group", "pixels_per_metre": rng.log_uniform(15, 55)}
+    distant_traffic = {"scene": "traffic", "pixels_per_metre": rng.log_uniform(2, 5)}
+    options: list[dict[str, Any]] = [{}, {"scene": "crowd"}, {"scene": "roadside"}]
+    return rng.pick([*options, tiny_walkers, near_walkers, distant_traffic], (76, 3, 4, 6, 6, 5))
+
+
+def _over_tall_buildings(rng: Rng) -> dict[str, Any]:
+    """Rows of windows that slide by parallax look like traffic."""
+    return {
+        "scene": "simple",
+        "terrain": "town",
+        "manoeuvre": rng.pick(("forward", "orbit"), (3, 1)),
+        "pitch_deg": rng.uniform(25, 90),
+        "pixels_per_metre": rng.log_uniform(3, 14),
+        "lens": rng.pick(("any", "clean")),
+    }
+
+
+def _labels(flight: Flight, frame: SimulatedFrame, gap_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """A scene's `ids` and `shifts`."""
+    label_of, shifts = np.full(int(frame.ids.max()) + 1, IGNORED, np.uint8), np.zeros((256, 2), np.float32)
+    label_of[0], view = 0, flight.path.view(frame.stamp_s)
+    plain = (each for each in frame.objects if each.area_px >= _SMALLEST_AREA_PX and each.speed_px_s >= _SLOWEST_PX_S)
+    for label, mover in zip(range(1, IGNORED), plain, strict=False):
+        (here, before), _ = view.project(np.array([mover.position_m, mover.position_m - gap_s * mover.velocity_mps]))
+        label_of[mover.id], shifts[label] = label, here - before
+    return label_of[frame.ids], shifts
 
 
 def render_scene(number: int, folder: Path, textures: str) -> Path:
@@ -105,10 +91,12 @@ def render_scene(number: int, folder: Path, textures: str) -> Path:
     if path.exists():
         return path
     settings, times_s = plan_scene(number, textures)
-    frames = list(Flight(settings).frames_at(times_s))
-    grey = np.array([cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY) for frame in frames])
+    flight = Flight(settings)
+    first, *middle, last = flight.frames_at(times_s)
+    ids, shifts = zip(*(_labels(flight, frame, times_s[-1] / 3) for frame in (first, last)), strict=True)
+    grey = [cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY) for frame in middle]
     file = io.BytesIO()
-    np.savez(file, frames=grey, first_ids=_labels(frames[0]), last_ids=_labels(frames[-1]))
+    np.savez(file, ends=[first.image, last.image], middle=grey, ids=ids, shifts=shifts)
     write_atomically(path, file.getvalue())
     return path
 
@@ -116,6 +104,7 @@ def render_scene(number: int, folder: Path, textures: str) -> Path:
 def read_scenes(path: Path) -> Iterator[Scene]:
     """A flight played backwards is a flight too, so each file gives two scenes."""
     with np.load(path) as stored:
-        frames = stored["frames"]
-        yield Scene(frames, stored["last_ids"])
-        yield Scene(frames[::-1], stored["first_ids"])
+        (first, last), middle, ids, shifts = (stored[name] for name in ("ends", "middle", "ids", "shifts"))
+    frames = [first, *middle, last]
+    yield Scene(frames, ids[1], shifts[1])
+    yield Scene(frames[::-1], ids[0], -shifts[0])

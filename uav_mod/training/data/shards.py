@@ -5,34 +5,28 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 from uav_mod.training.data.samples import Sample, write_samples
-from uav_mod.training.data.scenes import FAMILY_SIZE, Scene, plan_scene, read_scenes, render_scene
+from uav_mod.training.data.scenes import Scene, plan_scene, read_scenes, render_scene
 
-Miner = Callable[[Iterable[Scene], Chance], Iterator[Sample]]
+Miner = Callable[[Iterable[Scene], Rng], Iterator[Sample]]
 _SCENES_PER_SHARD = 50
 
 
-class Curriculum:
-    def __init__(self, folder: Path, textures: str) -> None:
-        self._folder, self._textures = folder, textures
+def simulated_shards(
+    folder: Path, name: str, miner: Miner, *, scenes: int, seed: int, looks: Sequence[str], textures: str
+) -> list[Path]:
+    """Each shard has its own seed, so they may be made in any order."""
 
-    def shards(self, name: str, miner: Miner, *, counts: Sequence[int], seed: int, looks: Sequence[str]) -> list[Path]:
-        """From so many scenes of each family. Each shard has its own seed, so they may be made in any order."""
-        groups = [
-            range(first + start, first + min(count, start + _SCENES_PER_SHARD))
-            for first, count in zip(range(0, 3 * FAMILY_SIZE, FAMILY_SIZE), counts, strict=True)
-            for start in range(0, count, _SCENES_PER_SHARD)
-        ]
-        return [
-            write_samples(
-                self._folder / name / f"{numbers.start:06d}.npy",
-                miner(self._scenes(numbers, looks), Chance(seed, numbers.start)),
-            )
-            for numbers in tqdm(groups, desc=name, unit="shard")
-        ]
-
-    def _scenes(self, numbers: range, looks: Sequence[str]) -> Iterator[Scene]:
+    def rendered(numbers: range) -> Iterator[Scene]:
         for number in numbers:
-            if plan_scene(number, self._textures)[0].look in looks:
-                yield from read_scenes(render_scene(number, self._folder / "scenes", self._textures))
+            if plan_scene(number, textures)[0].look in looks:
+                yield from read_scenes(render_scene(number, folder / "scenes", textures))
+
+    return [
+        write_samples(
+            folder / name / f"{start:06d}.npy",
+            miner(rendered(range(start, min(scenes, start + _SCENES_PER_SHARD))), Rng(seed, start)),
+        )
+        for start in tqdm(range(0, scenes, _SCENES_PER_SHARD), desc=name, unit="shard")
+    ]

@@ -1,63 +1,22 @@
-"""Teaches the scout or the segmenter from samples with a target mask."""
+"""Teaches the scout or the segmenter from labelled samples."""
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uav_mod.training.data.samples import Sample, Samples
-from uav_mod.training.data.sampling import WEIGHT_UNIT
+from uav_mod.training.data.augmentation import augmented, quartered
+from uav_mod.training.data.samples import Samples
+from uav_mod.training.data.targets import WEIGHT_UNIT
 from uav_mod.training.task import Outcome
 
-_LABELS = ("target", "weight")
-
-
-def _retoned(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another camera's tone curve, for each sample. Some are negatives, as black-hot thermal video is."""
-    levels = np.linspace(0, 1, 256)
-    for picture in pictures:
-        curve = levels ** np.exp(rng.normal(0, 0.3))
-        curve = 1 - curve if rng.random() < 0.04 else curve
-        table = 255 * (curve * rng.uniform(0.6, 1.0) + rng.uniform(0, 0.25) * (rng.random() < 0.5))
-        picture[:] = cv2.LUT(picture.reshape(-1, picture.shape[-1]), np.minimum(table, 255).astype(np.uint8)).reshape(
-            picture.shape
-        )
-    return pictures
-
-
-def turned(batch: dict[str, Tensor], mirror: bool, flip: bool, transpose: bool) -> dict[str, Tensor]:
-    """One of the square's eight symmetries, applied to pixels and to vectors."""
-    result = {}
-    for name, value in batch.items():
-        has_pixels = value.ndim > 2
-        if has_pixels:
-            value = value.flip([axis for axis, wanted in ((-1, mirror), (-2, flip)) if wanted])
-            value = value.transpose(-1, -2) if transpose else value
-        if value.is_floating_point():
-            axis = -3 if has_pixels else -1
-            pairs = zip(value.split(1, axis)[::2], value.split(1, axis)[1::2], strict=True)
-            signed = [(-x if mirror else x, -y if flip else y) for x, y in pairs]
-            value = torch.cat([part for pair in signed for part in (pair[::-1] if transpose else pair)], axis).float()
-        result[name] = value
-    return result
-
-
-def augmented(sample: Sample, rng: np.random.Generator) -> dict[str, Tensor]:
-    pictures = "frames" if "frames" in sample else "tiles"
-    tensors = {
-        name: torch.from_numpy(value) for name, value in (sample | {pictures: _retoned(sample[pictures], rng)}).items()
-    }
-    # People stand upright in most pictures, so most batches are only mirrored.
-    flip, transpose = rng.random(2) < 0.5 if rng.random() < 0.35 else (False, False)
-    return turned(tensors, rng.random() < 0.5, bool(flip), bool(transpose))
-
-
-def draw_batch(sources: Sequence[tuple[Samples, int]], rng: np.random.Generator) -> dict[str, Tensor]:
-    parts = [samples.draw(rng, count) for samples, count in sources]
-    return augmented({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, rng)
+_LABELS = ("target", "weight", "objects", "object_weights")
+_QUARTERED_SHARE = 0.3
+_BOX_WEIGHT, _SHIFT_WEIGHT = 1.5, 0.4
+_USUAL_COVER, _USUAL_CENTRES = 0.08, 0.004
+"""Shares of a sample's cells. Its loss is divided by these plus what it holds, so no crowd drowns the rest."""
 
 
 class MaskTask:
@@ -74,18 +33,42 @@ class MaskTask:
         self._sources = {False: training, True: validation}
 
     def batch(self, rng: np.random.Generator, validation: bool) -> dict[str, Tensor]:
-        return draw_batch(self._sources[validation], rng)
+        parts = [samples.draw(rng, count) for samples, count in self._sources[validation]]
+        batch = augmented({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, rng)
+        return quartered(batch) if "frames" in batch and rng.random() < _QUARTERED_SHARE else batch
 
     def loss(self, network: nn.Module, batch: dict[str, Tensor]) -> Outcome:
         inputs = {name: value for name, value in batch.items() if name not in _LABELS}
-        logits = network(**inputs)[:, 0].float()
-        target, weight = batch["target"] / 255, batch["weight"] / WEIGHT_UNIT
-        emphasis = weight * (1 + (self._positive_weight - 1) * target)
-        entropy = functional.binary_cross_entropy_with_logits(logits, target, emphasis, reduction="sum")
-        entropy = entropy / (0.03 * logits.numel() + (weight * target).sum())
-        probability = logits.sigmoid()
-        # Taken per sample, so that a small false blob in an empty one costs as much as a small miss.
-        shared, total = (weight * probability * target).sum((1, 2)), (weight * (probability + target)).sum((1, 2))
-        dice = 1 - ((2 * shared + 20) / (total + 20)).mean()
-        picture = next(iter(inputs.values()))[:, 0]
-        return Outcome(entropy + dice, {"entropy": entropy, "dice": dice}, probability, picture)
+        logits, *objects = (output.float() for output in network(**inputs))
+        terms = mask_losses(logits[:, 0], batch["target"] / 255, batch["weight"] / WEIGHT_UNIT, self._positive_weight)
+        if objects:
+            terms |= object_losses(objects[0], batch["objects"], batch["object_weights"])
+        loss = torch.stack(list(terms.values())).sum()
+        return Outcome(loss, terms, logits[:, 0].detach().sigmoid(), next(iter(inputs.values()))[:, 0])
+
+
+def mask_losses(logits: Tensor, target: Tensor, weight: Tensor, positive_weight: float) -> dict[str, Tensor]:
+    emphasis = weight * (1 + (positive_weight - 1) * target)
+    entropy = functional.binary_cross_entropy_with_logits(logits, target, emphasis, reduction="none").sum((1, 2))
+    probability, wanted = weight * logits.sigmoid(), weight * target
+    # Taken per sample, so that a small false blob in an empty one costs as much as a small miss.
+    shared, total = (probability * target).sum((1, 2)), (probability + wanted).sum((1, 2))
+    return {
+        "entropy": (entropy / (_USUAL_COVER * logits[0].numel() + wanted.sum((1, 2)))).mean(),
+        "dice": 1 - ((2 * shared + 20) / (total + 20)).mean(),
+    }
+
+
+def object_losses(found: Tensor, truth: Tensor, weights: Tensor) -> dict[str, Tensor]:
+    """CenterNet's focal loss on the centres, and L1 on the rest."""
+    logit, heat = found[:, 0], truth[:, 0]
+    probability, is_centre = logit.sigmoid(), heat == 1
+    missed = -((1 - probability) ** 2) * functional.logsigmoid(logit)
+    false = -((1 - heat) ** 4) * probability**2 * functional.logsigmoid(-logit)
+    count = is_centre.sum((1, 2)) + _USUAL_CENTRES * heat[0].numel()
+    errors = (found - truth).abs()
+    return {
+        "centres": ((torch.where(is_centre, missed, false) * weights[:, 0]).sum((1, 2)) / count).mean(),
+        "boxes": _BOX_WEIGHT * ((errors[:, 1:5] * weights[:, 1:2]).sum((1, 2, 3)) / count).mean(),
+        "shifts": _SHIFT_WEIGHT * ((errors[:, 5:7] * weights[:, 2:3]).sum((1, 2, 3)) / count).mean(),
+    }

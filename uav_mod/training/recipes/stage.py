@@ -14,7 +14,6 @@ from uav_mod.imageops.dis import DisTileFlow, TileFlow
 from uav_mod.networks.export import load_network, save_network
 from uav_mod.networks.scout import Scout
 from uav_mod.networks.segmenter import TileSegmenter
-from uav_mod.runtime.engine import Engine
 from uav_mod.runtime.host_runtime import in_batches
 from uav_mod.runtime.onnx_engine import OnnxEngine
 from uav_mod.runtime.torch_engine import TorchEngine
@@ -27,10 +26,8 @@ from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
 TILE_PX = 48
-WIDTH = 16
+_ARGUMENTS: dict[type, dict[str, Any]] = {Scout: {"widths": [16, 32, 48, 64]}, TileSegmenter: {"width": 16}}
 """Of a network that starts from scratch."""
-_POSITIVE_WEIGHTS = {"scout": 1.5, "segmenter_dis": 1.0, "segmenter_raft": 1.5}
-"""The scout is for recall. RAFT's flow gives so few false alarms that its segmenter can be bolder."""
 
 
 def tile_flow(name: str, raft_weights: str, *, bfloat16: bool) -> TileFlow:
@@ -46,11 +43,11 @@ def tile_flow(name: str, raft_weights: str, *, bfloat16: bool) -> TileFlow:
     return lambda tiles: engine(tiles=tiles)[0]
 
 
-def tile_miner(scout: Engine, flow: TileFlow, per_scene: int) -> Miner:
+def tile_miner(scout: OnnxEngine, flow: TileFlow, per_scene: int) -> Miner:
     return partial(mine_tiles, scout=scout, flow=flow, tile_px=TILE_PX, per_scene=per_scene)
 
 
-def host_engine(weights: Path | str, name: str) -> Engine:
+def host_engine(weights: Path | str, name: str) -> OnnxEngine:
     return OnnxEngine(WeightsFolder(weights).onnx(name), torch.get_num_threads())
 
 
@@ -61,7 +58,7 @@ def _mix_in(network: nn.Module, other: nn.Module, share: float) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
+class Stage:
     name: str
     start: tuple[Path | str, str] | None
     """A weights folder and a network in it; None starts from scratch."""
@@ -69,16 +66,16 @@ class Lesson:
     learning_rate: float
     seed: int
     cpu_bfloat16: bool
-    positive_weight: float | None = None
-    """None takes the network's usual one."""
+    positive_weight: float = 1.2
+    """Of the movers' pixels in the loss."""
     kept_share: float = 0.0
     """Of the starting weights, mixed back in at the end so that less is forgotten."""
 
     @property
     def batch_size(self) -> int:
-        return 8 if self.name == "scout" else 24
+        return 16 if self.name == "scout" else 24
 
-    def teach(
+    def train(
         self, training: Sequence[tuple[Samples, float]], validation: Samples, out: Path, provenance: dict[str, Any]
     ) -> None:
         """Each source of `training` fills its share of a batch."""
@@ -88,7 +85,7 @@ class Lesson:
             network,
             training=[(samples, round(share * self.batch_size)) for samples, share in training],
             validation=[(validation, self.batch_size)],
-            positive_weight=self.positive_weight or _POSITIVE_WEIGHTS[self.name],
+            positive_weight=self.positive_weight,
         )
         with joined_workers() as workers:
             fit(
@@ -111,7 +108,8 @@ class Lesson:
         if self.start:
             return load_network(*self.start), WeightsFolder(self.start[0]).entry(self.start[1]).arguments
         torch.manual_seed(self.seed)
-        return (Scout if self.name == "scout" else TileSegmenter)(width=WIDTH), {"width": WIDTH}
+        kind = Scout if self.name == "scout" else TileSegmenter
+        return kind(**_ARGUMENTS[kind]), _ARGUMENTS[kind]
 
     def _options(self) -> dict[str, Any]:
         return {
@@ -122,7 +120,7 @@ class Lesson:
             "warmup_steps": min(30, self.steps - 1),
             "max_gradient_norm": 5.0,
             "keep": "last",
-            "validate_every": 500,
+            "validate_every": 1000,
             "validation_batches": min(16, self.steps),
             "cpu_bfloat16": self.cpu_bfloat16,
         }

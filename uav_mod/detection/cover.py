@@ -1,0 +1,44 @@
+"""Places few crops so that they hold all the small objects, each at a scale that suits it."""
+
+import numpy as np
+
+from uav_mod import boxes
+from uav_mod.detection.crops import Crops
+from uav_mod.networks.shapes import CROP_SIZE
+
+FINEST_STEP = 0.5
+_MOST_CROPS = 64
+_SHORTEST_PX = 12
+"""An object's length in its crop is from this to twice as much."""
+_MARGIN_PX = 7
+_COARSENING = 1.5
+
+
+def cover(xyxy: np.ndarray) -> Crops:
+    """A crowd that needs too many crops is seen at a coarser scale. None of it is left out."""
+    lengths = np.maximum(boxes.sizes(xyxy).max(axis=1), 1)
+    steps, finest = 2 ** np.floor(np.log2(lengths / _SHORTEST_PX)), FINEST_STEP
+    while len(groups := _grouped(xyxy, np.maximum(steps, finest))) > _MOST_CROPS:
+        finest = 1.0 if finest < 1 else finest * _COARSENING
+    table = np.array(groups).reshape(-1, 5)
+    # On whole pixels, the newest frame is not blurred by interpolation.
+    centres = np.rint(boxes.centres(table[:, :4]) / 2) * 2
+    return Crops.centred(centres, table[:, 4], CROP_SIZE)
+
+
+def _grouped(xyxy: np.ndarray, steps: np.ndarray) -> list[list[float]]:
+    """Sweeps from left to right. A group is the box around its members, and their step."""
+    room_px = CROP_SIZE[0] - 2 * _MARGIN_PX
+    groups: list[list[float]] = []
+    reachable: list[list[float]] = []
+    for left, top, right, bottom, step in sorted(np.column_stack([xyxy, steps]).tolist()):
+        reachable = [group for group in reachable if left - group[0] < room_px * group[4]]
+        for group in reachable:
+            joint = [group[0], min(group[1], top), max(group[2], right), max(group[3], bottom)]
+            if group[4] <= step and max(joint[2] - joint[0], joint[3] - joint[1]) <= room_px * group[4]:
+                group[:4] = joint
+                break
+        else:
+            groups.append([left, top, right, bottom, step])
+            reachable.append(groups[-1])
+    return groups
