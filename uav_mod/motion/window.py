@@ -1,6 +1,8 @@
 """Recent frames, chained by the camera's motion, and the choice of four of them by time."""
 
+from collections import deque
 from dataclasses import dataclass, replace
+from statistics import median
 
 import cv2
 import numpy as np
@@ -14,6 +16,8 @@ _SHORTEST_SPAN_GAPS = 1.45
 _MOST_FRAMES_PER_GAP = 6.5
 _ROUNDING = 0.45
 """Not a half: at 15 and 25 Hz that is a tie, which rounding errors in the stamps would decide."""
+_RECOMPRESSION_LEVELS = 12
+"""How far an encoder that goes on refining one picture moves any pixel of the thumbnail."""
 _FROM_CORNER = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
 _TO_CORNER = np.linalg.inv(_FROM_CORNER)
 
@@ -33,7 +37,9 @@ class Window:
         """Newest first."""
         self._stray: Frame | None = None
         """The last frame, if it could not be placed: one bad frame, or the first of a new scene."""
-        self.previous_from_newest, self.last_step_s, self._last_change = np.eye(3), 0.0, 0.0
+        self.previous_from_newest, self.last_step_s = np.eye(3), 0.0
+        self._changes: deque[float] = deque(maxlen=7)
+        """The mean change in grey level that each of the last new pictures brought."""
         self._repeats = 0
 
     def frozen_s(self, stamp: float) -> float:
@@ -93,10 +99,13 @@ class Window:
         if cv2.norm(frame.work, newest.work, cv2.NORM_INF) <= 1:
             return True
         change = cv2.norm(frame.thumbnail, newest.thumbnail, cv2.NORM_L1) / frame.thumbnail.size
-        # No camera stops dead within one frame.
-        stalled = change < min(0.15 * self._last_change, 0.5)
-        self._last_change = change
-        return stalled
+        # No camera stops dead within one frame. If one has, its movers soon show.
+        usual_change = median(self._changes) if self._changes else 0.0
+        stalled = change < min(0.15 * usual_change, 0.5)
+        if stalled and cv2.norm(frame.thumbnail, newest.thumbnail, cv2.NORM_INF) <= _RECOMPRESSION_LEVELS:
+            return True
+        self._changes.append(change)
+        return False
 
     def _push(self, newest: PlacedFrame) -> None:
         placed = [replace(each, from_newest=each.from_newest @ self.previous_from_newest) for each in self.placed]
