@@ -3,7 +3,8 @@ import pytest
 
 from uav_mod.cli.main import main
 from uav_mod.runtime.onnx_engine import OnnxEngine
-from uav_mod.runtime.verification import relative_error, sample_inputs
+from uav_mod.runtime.samples import sample_inputs
+from uav_mod.runtime.verification import relative_error
 
 from ..runtime.fixtures import own_cache, small_words  # noqa: F401
 
@@ -33,6 +34,13 @@ def test_files_that_differ_are_kept_unless_told_otherwise(tmp_path, capsys):
     assert input_shapes(tmp_path / "scout.onnx")["frames"][0] == 1
     assert export(tmp_path, "--preset", "fast", "--dynamic", "--overwrite") == 0
     assert input_shapes(tmp_path / "scout.onnx")["frames"] == (0, 4, 0, 0)
+
+
+def test_a_file_that_no_export_wrote_is_never_replaced(tmp_path, capsys):
+    (tmp_path / "scout.onnx").write_text("mine")
+    assert export(tmp_path, "--preset", "fast", "--overwrite") == 1
+    assert "scout.onnx is in the way" in capsys.readouterr().err
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize("size", ["1080p", "0x0", "99999x100"])

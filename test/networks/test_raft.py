@@ -6,13 +6,14 @@ from torch.nn import functional
 from torchvision.models.optical_flow import raft_large, raft_small
 
 from uav_mod.networks.export import to_onnx
-from uav_mod.networks.raft import PairRaft, TileRaft
+from uav_mod.networks.raft import Correlation, LocalCorrelation, PairRaft, TileRaft
 from uav_mod.networks.raft_weights import load_raft
 from uav_mod.paper.flow import PairFlow
 from uav_mod.runtime.half import imitating_fp16, to_mixed_fp16
 from uav_mod.runtime.onnx_engine import OnnxEngine
+from uav_mod.runtime.samples import sample_inputs
 from uav_mod.runtime.torch_engine import TorchEngine
-from uav_mod.runtime.verification import relative_error, sample_inputs
+from uav_mod.runtime.verification import relative_error
 
 from ..runtime.fixtures import shared_file
 
@@ -39,6 +40,17 @@ def test_a_pairs_flow_is_torchvisions(untrained):
     newer, older = map(torch.tensor, sample_inputs(dict.fromkeys(("newer", "older"), (1, 3, 128, 152))).values())
     expected = untrained(newer / 127.5 - 1, older / 127.5 - 1, 2)[-1]
     assert relative_error(PairRaft(untrained, iterations=2)(newer, older).detach().numpy(), expected.numpy()) < 1e-3
+
+
+@pytest.mark.parametrize("size", [(17, 131), (123, 18), (60, 61)])
+def test_local_correlations_are_the_all_pairs_ones_for_flows_of_up_to_128_px(size):
+    torch.manual_seed(0)
+    newer, older = torch.randn(2, 2, 4, *size)
+    cells = torch.stack(torch.meshgrid(torch.arange(size[1]), torch.arange(size[0]), indexing="xy"))
+    points = cells + (20 * torch.randn(2, 2, *size)).clamp(-16, 16)
+    local, whole = (kind(levels=4, radius=4) for kind in (LocalCorrelation, Correlation))
+    found, expected = (each(each.pyramid(newer, older), points) for each in (local, whole))
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
 
 def test_tile_flows_and_their_export_are_torchvisions_on_the_magnified_tiles(untrained):

@@ -15,16 +15,16 @@ def test_the_norm_is_instance_norm_3d():
     assert torch.allclose(RowInstanceNorm()(folded), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("aspp_rates", [[], [2, 4]])
-def test_the_export_agrees_at_another_size(tmp_path, aspp_rates):
+@pytest.mark.parametrize("changes", [{"aspp_rates": []}, {"cell_px": 4, "instance_norm": False}])
+def test_the_export_agrees_at_another_size(tmp_path, changes):
     torch.manual_seed(0)
-    arguments = {"widths": [4, 6, 8], "aspp_rates": aspp_rates}
-    network, flows = PaperNetwork(**arguments), 5 + torch.randn(1, 3, 2, 20, 28)
+    arguments = {"widths": [4, 6, 8], "aspp_rates": [2, 4]} | changes
+    network, flows = PaperNetwork(**arguments).eval(), 5 + torch.randn(1, 3, 2, 32, 176)
     for parameter in network.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     save_network(tmp_path, "paper", network, arguments)
     (logits,) = OnnxEngine(WeightsFolder(tmp_path).onnx("paper"), 1)(flows=flows.numpy())
-    assert logits.shape == (1, 3, 2, 20, 28)
+    assert logits.shape == (1, 3, 2, 32, 176)
     np.testing.assert_allclose(logits, network(flows).detach(), atol=1e-3)
 
 

@@ -10,6 +10,7 @@ from uav_mod import Camera, Detector, Pose
 from uav_mod.errors import SettingsError, TrainingError
 from uav_mod.io.flight_bag import write_flight_bag
 from uav_mod.io.video_writer import VideoWriter
+from uav_mod.paper.footage_flows import spaced_frames
 from uav_mod.paper.recipe import train_paper
 from uav_mod.results import Status
 from uav_mod.weights.folder import WeightsFolder
@@ -36,6 +37,7 @@ def run(tmp_path_factory, frames):
     recorded = (SimpleNamespace(image=frames[number], stamp_s=number / 30, pose=pose) for number in range(2, 6))
     write_flight_bag(folder / "bag", recorded, camera)
     settings = {"raft_weights": folder / "raft.pth", "raft_iterations": 1, "crop_px": 32, "validation_batches": 1}
+    settings["frame_gap_s"] = 1 / 30
     inputs = [folder / "flight.mp4", folder / "bag", folder / "images"]
     train_paper(inputs, folder / "out", steps=2, **settings)
     return inputs, folder / "out", settings
@@ -58,6 +60,20 @@ def test_the_detector_runs_it(run, frames, tmp_path, monkeypatch):
     assert [result.status for result in results[2:]] == [Status.WARMING_UP, Status.OK]
 
 
+def test_the_literal_recipe_keeps_the_identity_of_its_first_checkpoints(run, tmp_path):
+    inputs, _, settings = run
+    train_paper(inputs[:2], tmp_path, steps=1, literal=True, **settings | {"frame_gap_s": 0.0})
+    entry = WeightsFolder(tmp_path).entry("paper")
+    assert (entry.arguments["cell_px"], entry.arguments["instance_norm"], entry.extras["flow_gap_s"]) == (1, True, 0)
+    assert not {"literal", "frame_gap_s", "patch_px", "cell_px", "instance_norm"} & entry.provenance.keys()
+    assert (entry.provenance["temporal_weight"], entry.provenance["work_pixels"]) == (1, 960 * 540)
+
+
+def test_frames_are_taken_a_gap_apart_and_afresh_after_a_jump_back():
+    frames = [SimpleNamespace(stamp_s=number / 30) for number in [*range(100, 108), *range(5)]]
+    assert [round(30 * frame.stamp_s) for frame in spaced_frames(frames, 0.1)] == [100, 103, 106, 0, 3]
+
+
 def test_other_footage_does_not_resume_the_run(run):
     inputs, out, settings = run
     with pytest.raises(TrainingError, match="holds a run whose footage is"):
@@ -65,7 +81,8 @@ def test_other_footage_does_not_resume_the_run(run):
 
 
 @pytest.mark.parametrize(
-    ("changes", "words"), [({"crop": 64}, "did you mean 'crop_px'"), ({"crop_px": 50}, "of 4"), ({"steps": 0}, "steps")]
+    ("changes", "words"),
+    [({"crop": 64}, "did you mean 'crop_px'"), ({"crop_px": 50}, "of 16"), ({"steps": 0}, "steps")],
 )
 def test_a_bad_setting_is_refused_before_any_work(tmp_path, changes, words):
     with pytest.raises(SettingsError, match=words):

@@ -30,15 +30,16 @@ def make_task(tmp_path):
 
 
 def test_equation_2_with_the_papers_weights(make_task):
-    task = make_task()
+    task = make_task(literal=True)
     loss, terms, *_ = task.loss(task.network, task.batch(np.random.default_rng(0), False))
     expected = terms["reconstruction"] + 0.05 * terms["spatial"] + terms["temporal"] + 0.05 * terms["sparsity"]
     assert min(terms.values()) > 0
     assert loss.item() == pytest.approx(expected.item())
 
 
-def test_learns_to_outline_a_mover_with_no_labels(make_task, tmp_path):
-    task = make_task()
+@pytest.mark.parametrize("changes", [{"literal": True}, {"cell_px": 1, "patch_px": 32, "crop_px": 0}])
+def test_learns_to_outline_a_mover_with_no_labels(make_task, tmp_path, changes):
+    task = make_task(**changes)
     batch = task.batch(np.random.default_rng(0), True)
 
     def overlap():
@@ -51,7 +52,7 @@ def test_learns_to_outline_a_mover_with_no_labels(make_task, tmp_path):
 
 
 def test_without_the_sparsity_loss_the_smaller_layer_is_the_foreground(make_task):
-    task = make_task(sparsity_weight=0.0)
+    task = make_task(literal=True, sparsity_weight=0.0)
     flows = task.batch(np.random.default_rng(0), True)["flows"]
     sparse = task.network(flows)
     task.network.swap_layers()

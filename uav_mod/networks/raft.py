@@ -6,12 +6,15 @@ Correlations, coordinates and the sum of the updates stay in float32 whatever th
 """
 
 import copy
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.optical_flow import RAFT
 
+from uav_mod.networks.raft_sizes import BLOCK_CELLS as BLOCK
+from uav_mod.networks.raft_sizes import WINDOW_CELLS as WINDOW
 from uav_mod.networks.shapes import RAFT_MIN_SIDE_PX
 from uav_mod.networks.shapes import RAFT_STRIDE_PX as STRIDE_PX
 
@@ -57,33 +60,88 @@ class SplitGru(nn.Module):
 
 
 class Correlation(nn.Module):
-    """The pyramid of all-pairs correlations, and the look-up in it."""
+    """For tiles: the pyramid of all-pairs correlations, and the look-up in it."""
 
-    def __init__(self, *, levels: int, radius: int, small: bool) -> None:
+    def __init__(self, *, levels: int, radius: int) -> None:
         super().__init__()
-        self.levels, self.side, self.small = levels, 2 * radius + 1, small
+        self.levels, self.side = levels, 2 * radius + 1
+        self.channels = levels * self.side**2
         self.steps: Tensor
         self.register_buffer("steps", torch.arange(-radius, radius + 1.0), persistent=False)
 
-    def pyramid(self, newer: Tensor, older: Tensor, channels: int) -> list[Tensor]:
-        """Features (B, C, h, w) -> for each level, (B * h * w, h', w')."""
-        rows, volumes = newer.float().flatten(2).transpose(1, 2) * channels**-0.5, []
-        older = older.float()
-        for level in range(self.levels):
-            # Pooling the features gives the same as pooling the volume, which is far larger.
-            older = functional.avg_pool2d(older, 2) if level else older
-            with torch.autocast(older.device.type, enabled=False):
-                volumes.append((rows @ older.flatten(2)).reshape(-1, older.shape[2], older.shape[3]))
-        return volumes
+    def pyramid(self, newer: Tensor, older: Tensor) -> Any:
+        """Float32 features (B, C, h, w) -> for each level, (B * h * w, h', w')."""
+        rows = _cells(newer)
+        return [(rows @ level.flatten(2)).reshape(-1, level.shape[2], level.shape[3]) for level in self._pooled(older)]
 
-    def forward(self, volumes: list[Tensor], points: Tensor) -> Tensor:
-        """Points (B, 2, h, w) -> the correlations around them, (B, levels * (2 * radius + 1)^2, h, w)."""
+    def forward(self, volumes: Any, points: Tensor) -> Tensor:
+        """Points (B, 2, h, w) -> the correlations around them, (B, h * w, levels * (2 * radius + 1)^2)."""
         x, y = points[:, 0].reshape(-1, 1), points[:, 1].reshape(-1, 1)
-        window = self._multiplied if self.small else self._sampled
-        with torch.autocast(points.device.type, enabled=False):
-            found = [window(volume, x * 0.5**level, y * 0.5**level) for level, volume in enumerate(volumes)]
-        shape = (-1, points.shape[2], points.shape[3], self.levels * self.side**2)
-        return torch.cat(found, 1).reshape(shape).permute(0, 3, 1, 2)
+        found = [self._multiplied(volume, x * 0.5**level, y * 0.5**level) for level, volume in enumerate(volumes)]
+        return torch.cat(found, 1).reshape(points.shape[0], -1, self.channels)
+
+    def _pooled(self, features: Tensor) -> list[Tensor]:
+        """Pooling the features gives the same as pooling the volume, which is far larger."""
+        levels = [features]
+        while len(levels) < self.levels:
+            levels.append(functional.avg_pool2d(levels[-1], 2))
+        return levels
+
+    def _multiplied(self, volume: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        """Bilinear sampling by weights for every row and column: quicker than grid_sample where there are few."""
+        across, down = (
+            (1.0 - (centre - (_counted(volume, axis) - self.steps[:, None]).reshape(1, -1)).abs())
+            .relu()
+            .reshape(-1, self.side, volume.shape[axis])
+            for centre, axis in ((x, 2), (y, 1))
+        )
+        return across @ (down @ volume).transpose(1, 2)
+
+
+class _BlockPyramid(NamedTuple):
+    volumes: list[Tensor]
+    """For each level, (B * blocks * cells of a block, window height, window width)."""
+    corners: list[Tensor]
+    """For each level, (blocks, 1, 2): x and y of each window's first cell."""
+    by_block: Tensor
+    by_row: Tensor
+    """Indices that put the frame's cells in the order of the blocks, and back."""
+
+
+class LocalCorrelation(Correlation):
+    """For whole frames. Departs from RAFT, whose all-pairs volume grows with the square of the frame's area.
+
+    Each block of cells is correlated with one window of the older frame at each level. The look-up is RAFT's for flows
+    of up to 128 px along each axis. Beyond that the finest level reads zero, and each coarser one reaches twice as far.
+    """
+
+    def pyramid(self, newer: Tensor, older: Tensor) -> _BlockPyramid:
+        rows, columns = _counted(newer, 2), _counted(newer, 3)
+        tops, lefts, inside = rows[::BLOCK], columns[::BLOCK], torch.arange(float(BLOCK), device=newer.device)
+        # Blocks that overhang the frame repeat its last row or column.
+        by_block = _cell_numbers(
+            torch.minimum(tops[:, None] + inside, rows[-1:]),
+            torch.minimum(lefts[:, None] + inside, columns[-1:]),
+            newer.shape[3],
+        )
+        block = (rows / BLOCK).floor()[:, None] * lefts.shape[0] + (columns / BLOCK).floor()
+        place = _within_block(rows)[:, None] * BLOCK + _within_block(columns)
+        blocks, volumes, corners = _gathered(newer, by_block), [], []
+        for level, features in enumerate(self._pooled(older)):
+            down, across = _windows(tops, _counted(features, 2), level), _windows(lefts, _counted(features, 3), level)
+            windows = _gathered(features, _cell_numbers(down, across, features.shape[3]))
+            volumes.append((blocks @ windows.transpose(2, 3)).reshape(-1, down.shape[1], across.shape[1]))
+            corners.append(torch.stack(torch.meshgrid(across[:, 0], down[:, 0], indexing="xy"), 2).reshape(-1, 1, 2))
+        return _BlockPyramid(volumes, corners, by_block, (block * BLOCK**2 + place).long().flatten())
+
+    def forward(self, volumes: _BlockPyramid, points: Tensor) -> Tensor:
+        blocks = _gathered(points, volumes.by_block)
+        found = [
+            self._sampled(volume, *(blocks * 0.5**level - corner).reshape(-1, 2).split(1, 1))
+            for level, (volume, corner) in enumerate(zip(volumes.volumes, volumes.corners, strict=True))
+        ]
+        by_block = torch.cat(found, 1).reshape(points.shape[0], -1, self.channels)
+        return by_block.index_select(1, volumes.by_row)
 
     def _sampled(self, volume: Tensor, x: Tensor, y: Tensor) -> Tensor:
         x, y = (
@@ -93,15 +151,32 @@ class Correlation(nn.Module):
         x, y = x[:, :, None].expand(-1, -1, self.side), y[:, None].expand(-1, self.side, -1)
         return functional.grid_sample(volume[:, None], torch.stack([x, y], 3), align_corners=False)[:, 0]
 
-    def _multiplied(self, volume: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        """The same as `_sampled`, by bilinear weights for every row and column: quicker where there are few."""
-        across, down = (
-            (1.0 - (centre - (_counted(volume, axis) - self.steps[:, None]).reshape(1, -1)).abs())
-            .relu()
-            .reshape(-1, self.side, volume.shape[axis])
-            for centre, axis in ((x, 2), (y, 1))
-        )
-        return across @ (down @ volume).transpose(1, 2)
+
+def _within_block(cells: Tensor) -> Tensor:
+    return cells - (cells / BLOCK).floor() * BLOCK
+
+
+def _windows(block_starts: Tensor, cells: Tensor, level: int) -> Tensor:
+    """Along one axis, (blocks, window): the cells of a level that surround each block, kept inside the frame."""
+    window = cells[:WINDOW]
+    starts = ((block_starts + BLOCK / 2) * 0.5**level - WINDOW / 2).floor().relu()
+    return torch.minimum(starts, cells[-1:] - window[-1:])[:, None] + window
+
+
+def _cell_numbers(rows: Tensor, columns: Tensor, width: int) -> Tensor:
+    """Rows (m, a) and columns (n, b) -> (m * n, a * b): the cells of every rectangle that they span."""
+    numbers = rows.long()[:, None, :, None] * width + columns.long()[None, :, None, :]
+    return numbers.reshape(-1, rows.shape[1] * columns.shape[1])
+
+
+def _cells(features: Tensor) -> Tensor:
+    return features.flatten(2).transpose(1, 2)
+
+
+def _gathered(features: Tensor, numbers: Tensor) -> Tensor:
+    """(B, C, h, w) and cell numbers (m, n) -> (B, m, n, C)."""
+    chosen = _cells(features).contiguous().index_select(1, numbers.flatten())
+    return chosen.reshape(features.shape[0], numbers.shape[0], numbers.shape[1], features.shape[1])
 
 
 def _counted(like: Tensor, axis: int) -> Tensor:
@@ -118,7 +193,8 @@ class CoarseRaft(nn.Module):
         self.iterations, self.features, self.context = iterations, raft.feature_encoder, raft.context_encoder
         for stem in (self.features.convnormrelu, self.context.convnormrelu) if tiles else ():
             stem[0] = _convolution(stem[0], stem[0].weight.sum(1, keepdim=True), stem[0].bias)
-        self.correlation = Correlation(levels=raft.corr_block.num_levels, radius=raft.corr_block.radius, small=tiles)
+        correlation = Correlation if tiles else LocalCorrelation
+        self.correlation = correlation(levels=raft.corr_block.num_levels, radius=raft.corr_block.radius)
         self.motion, self.flow_head = raft.update_block.motion_encoder, raft.update_block.flow_head
         self.padding_channels = -self.motion.out_channels % _CHANNEL_BLOCK
         self.grus = nn.ModuleList(
@@ -130,17 +206,23 @@ class CoarseRaft(nn.Module):
     def forward(self, newer: Tensor, older: Tensor, times: int) -> tuple[Tensor, Tensor]:
         """Pictures in -1..1, `times` batches of older ones end to end -> the flow and the hidden state."""
         newer_features = _repeated(self.features(newer), times)
-        volumes = self.correlation.pyramid(newer_features, self.features(older), self.features.output_dim)
+        older_features = self.features(older)
+        with torch.autocast(newer.device.type, enabled=False):
+            scaled = newer_features.float() * self.features.output_dim**-0.5
+            volumes = self.correlation.pyramid(scaled, older_features.float())
         context = self.context(newer)
         hidden, context = context[:, : self.hidden_channels].tanh(), context[:, self.hidden_channels :].relu()
         shares = [gru.context_shares(context, times) for gru in self.grus]  # type: ignore[operator]
         return self._iterate(volumes, _repeated(hidden, times), shares)
 
-    def _iterate(self, volumes: list[Tensor], hidden: Tensor, shares: list[list[Tensor]]) -> tuple[Tensor, Tensor]:
+    def _iterate(self, volumes: Any, hidden: Tensor, shares: list[list[Tensor]]) -> tuple[Tensor, Tensor]:
         origins = torch.stack(torch.meshgrid(_counted(hidden, 3), _counted(hidden, 2), indexing="xy"))
         flow = torch.zeros_like(hidden[:, :2], dtype=torch.float32)
         for _ in range(self.iterations):
-            motion = self._motion_features(flow, self.correlation(volumes, origins + flow))
+            with torch.autocast(flow.device.type, enabled=False):
+                around = self.correlation(volumes, origins + flow)
+            around = around.reshape(-1, flow.shape[2], flow.shape[3], self.correlation.channels).permute(0, 3, 1, 2)
+            motion = self._motion_features(flow, around)
             for gru, share in zip(self.grus, shares, strict=True):
                 hidden = gru(hidden, motion, share)
             flow = flow + self.flow_head(hidden).float()

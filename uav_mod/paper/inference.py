@@ -1,6 +1,5 @@
-"""The paper's inference: dense RAFT between consecutive frames, and three such flows into the 3D U-Net."""
+"""The paper's inference: dense RAFT between whole frames, and three such flows into the 3D U-Net."""
 
-from collections import deque
 from dataclasses import dataclass, replace
 
 import cv2
@@ -15,9 +14,9 @@ from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.sizes import transformed
 from uav_mod.motion.window import Window
 from uav_mod.networks.shapes import work_size
-from uav_mod.paper.flow import PairFlow
+from uav_mod.paper.flow import PairFlow, spans_gap
 from uav_mod.runtime.engine import Runtime
-from uav_mod.runtime.memory import check_correlation_fits
+from uav_mod.runtime.memory import check_whole_frame_fits
 from uav_mod.types import Detections, Frame, Proposals, Size, Tracks
 
 _SUREST_LOGIT = 9.2
@@ -27,9 +26,19 @@ _FLOW_SIGMA_PX = 0.5
 @dataclass(frozen=True, eq=False)
 class FlowClip:
     flows: np.ndarray
-    """(3, H, W, 2) at the working size, newest first, each to the frame before."""
+    """(3, H, W, 2) at the working size, newest first, each starting where the last one ends."""
     previous_from_newest: np.ndarray
     step_s: float
+    """The camera's motion and the time over the newest flow."""
+
+
+@dataclass(frozen=True, eq=False)
+class _PastFrame:
+    time_s: float
+    image: np.ndarray
+    from_newest: np.ndarray
+    flows: tuple[np.ndarray, ...]
+    """Its own, and the one before that."""
 
 
 class PaperMethod:
@@ -37,7 +46,7 @@ class PaperMethod:
 
     def __init__(self, runtime: Runtime, frame_size: Size, ignore: IgnoreMask) -> None:
         self._size, self._work_size = frame_size, work_size(frame_size, runtime.models.settings.work_pixels)
-        check_correlation_fits(self._work_size, runtime.free_bytes())
+        check_whole_frame_fits(runtime.models, frame_size, runtime.free_bytes())
         # Whole frames take so long that a graph saves nothing, and recording one would need their memory twice.
         raft, self._network = (runtime.batched(runtime.load(name), 1, record=False) for name in ("raft_pair", "paper"))
         self._flow, self._ops, self._ignored = (
@@ -45,21 +54,24 @@ class PaperMethod:
             OpenCvOps(self._work_size, None),
             ignore.sized(frame_size),
         )
-        self._previous = np.empty(0)
-        self._flows: deque[np.ndarray] = deque(maxlen=3)
+        # Weights that state no gap learnt from consecutive frames.
+        self._gap_s = runtime.models.weights.entry("paper").extras.get("flow_gap_s", 0.0)
+        self._past: list[_PastFrame] = []
 
     def preprocess(self, image: np.ndarray) -> Frame:
         return replace(make_frame(self._ops, image), pyramid=None)
 
     def align(self, window: Window, image: np.ndarray) -> FlowClip | None:
-        older, self._previous = self._previous, cv2.resize(image, self._work_size, interpolation=cv2.INTER_AREA)
-        if len(window.placed) == 1:
-            self._flows.clear()
-        else:
-            self._flows.appendleft(self._flow(self._previous, older))
-        if len(self._flows) < 3:
+        image, now_s = cv2.resize(image, self._work_size, interpolation=cv2.INTER_AREA), window.placed[0].time_s
+        past = self._past if len(window.placed) > 1 else []
+        past = [replace(each, from_newest=each.from_newest @ window.previous_from_newest) for each in past]
+        recent = [each for each in past if not spans_gap(now_s - each.time_s, window.last_step_s, self._gap_s)]
+        older = past[len(recent)] if len(past) > len(recent) else None
+        flows = (self._flow(image, older.image), *older.flows) if older else ()
+        self._past = [_PastFrame(now_s, image, np.eye(3), flows[:2]), *past[: len(recent) + 1]]
+        if older is None or len(flows) < 3:
             return None
-        return FlowClip(np.stack(self._flows), window.previous_from_newest, window.last_step_s)
+        return FlowClip(np.stack(flows), older.from_newest, now_s - older.time_s)
 
     def propose(self, clip: FlowClip, predicted: Tracks) -> Proposals:
         """A blob is where the foreground layer wins the paper's argmax."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uav_mod.networks.unet import STEPS
-from uav_mod.paper import losses
+from uav_mod.paper import local_losses, losses
 from uav_mod.paper.augmentation import mirrored, with_global_motion
 from uav_mod.paper.flow_windows import FlowWindows
 from uav_mod.paper.network import PaperNetwork
@@ -29,13 +30,17 @@ class PaperTask:
 
     def batch(self, rng: np.random.Generator, validation: bool) -> dict[str, Tensor]:
         windows = (self._validation if validation else self._training).draw(rng, self._settings.batch_size)
-        return {"flows": torch.stack(windows if validation else [self._augmented(flows, rng) for flows in windows])}
+        cells = [self.network.to_cells(flows[None])[0] for flows in windows]
+        pairs = [(flows, flows) if validation else self._augmented(flows, rng) for flows in cells]
+        return {
+            name: torch.stack(part) for name, part in zip(("flows", "inputs"), zip(*pairs, strict=True), strict=True)
+        }
 
     def loss(self, network: nn.Module, batch: dict[str, Tensor]) -> Outcome:
         flows, settings = batch["flows"], self._settings
-        layers = network(flows).float().softmax(2)
+        layers = cast(PaperNetwork, network).cell_logits(batch["inputs"]).float().softmax(2)
         with torch.autocast(flows.device.type, enabled=False):
-            terms = self._terms(flows, layers)
+            terms = self._terms(batch, layers)
         weights = (1.0, settings.spatial_weight, settings.temporal_weight, settings.sparsity_weight)
         total = torch.stack([weight * term for weight, term in zip(weights, terms.values(), strict=True)]).sum()
         speed = (flows[:, 0] - flows[:, 0].mean((2, 3), keepdim=True)).abs().sum(1)
@@ -45,7 +50,8 @@ class PaperTask:
         """For the trained network, on the CPU."""
         rng = np.random.default_rng(0)
         with torch.no_grad():
-            votes = [self._foreground_layer(self.network(**self.batch(rng, True)).softmax(2)) for _ in range(9)]
+            logits = [self.network.cell_logits(self.batch(rng, True)["inputs"]) for _ in range(9)]
+        votes = [self._foreground_layer(each.softmax(2)) for each in logits]
         if np.mean(votes) > 0.5:
             self.network.swap_layers()
 
@@ -53,17 +59,25 @@ class PaperTask:
         """Only the sparsity loss tells the two layers apart. Without it, the foreground is the smaller."""
         return 0 if self._settings.sparsity_weight else int((layers[:, :, 0] > 0.5).float().mean() > 0.5)
 
-    def _augmented(self, flows: Tensor, rng: np.random.Generator) -> Tensor:
+    def _augmented(self, flows: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The flows of a mirrored video, and the same with a motion that no frame had."""
         flows = mirrored(flows, left_right=rng.random() < 0.5, up_down=rng.random() < 0.5)
-        return with_global_motion(flows, rng, self._settings.global_motion_px)
+        return flows, with_global_motion(flows, rng, self._settings.global_motion_px)
 
-    def _terms(self, flows: Tensor, layers: Tensor) -> dict[str, Tensor]:
+    def _terms(self, batch: dict[str, Tensor], layers: Tensor) -> dict[str, Tensor]:
         """Those of equation 2, in its order."""
         settings = self._settings
-        modelled = losses.layer_flows(flows, layers, iterations=settings.fit_iterations, stride=settings.fit_stride)
+        if settings.patch_px:
+            flows, patch_cells = batch["flows"], settings.patch_px // settings.cell_px
+            reconstruction = local_losses.reconstruction_loss(flows, layers, patch_cells=patch_cells)
+            temporal = local_losses.temporal_loss(flows, layers, cell_px=settings.cell_px)
+        else:
+            flows = batch["inputs"]
+            modelled = losses.layer_flows(flows, layers, iterations=settings.fit_iterations, stride=settings.fit_stride)
+            reconstruction, temporal = losses.reconstruction_loss(flows, layers, modelled), losses.temporal_loss(layers)
         return {
-            "reconstruction": losses.reconstruction_loss(flows, layers, modelled),
+            "reconstruction": reconstruction,
             "spatial": losses.spatial_loss(layers),
-            "temporal": losses.temporal_loss(layers),
+            "temporal": temporal,
             "sparsity": losses.sparsity_loss(layers),
         }
