@@ -23,10 +23,10 @@ from uav_mod.evaluation.marks import Marks
 from uav_mod.evaluation.scoring import Counts, Scorer
 from uav_mod.io.sources import open_source
 from uav_mod.simulation import Flight, FlightSettings
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.clip_folder import write_clip
+from uav_mod.simulation.rng import Rng
 from uav_mod.training.recipes.adapt import train_adapted
-from uav_mod.training.recipes.bundled import run_stage
+from uav_mod.training.recipes.bundled import train_network
 from uav_mod.training.recipes.settings import AdaptSettings, BundledSettings
 from uav_mod.weights.complete import complete_weights
 
@@ -36,7 +36,7 @@ DAY_ONLY_SIZE = 0.2
 
 def patrol(seed: int, look: str, data: Path, seconds: float) -> Flight:
     """Traffic in a town, from a drone's usual heights."""
-    chance = Chance(seed, 3)
+    rng = Rng(seed, 3)
     settings = FlightSettings.demo(
         seed=seed,
         look=look,
@@ -44,10 +44,10 @@ def patrol(seed: int, look: str, data: Path, seconds: float) -> Flight:
         height=432,
         fps=10.0,
         seconds=seconds,
-        manoeuvre=chance.pick(("forward", "forward", "hover", "orbit", "yaw")),
-        altitude_m=chance.log_uniform(35, 200),
-        pitch_deg=chance.uniform(35, 90),
-        pixels_per_metre=chance.uniform(5, 11),
+        manoeuvre=rng.pick(("forward", "forward", "hover", "orbit", "yaw")),
+        altitude_m=rng.log_uniform(35, 200),
+        pitch_deg=rng.uniform(35, 90),
+        pixels_per_metre=rng.uniform(5, 11),
         movers=8,
         lens="any",
         textures=str(data / "textures"),
@@ -81,10 +81,9 @@ def on_rendered_clips(detector: Detector, data: Path) -> Counts:
 
 def day_only_weights(out: Path, data: Path, bfloat16: bool) -> Path:
     settings = BundledSettings(textures=str(data / "textures"), looks="day", size=DAY_ONLY_SIZE, cpu_bfloat16=bfloat16)
-    for stage in ("first_scout", "segmenter_dis", "scout"):
-        run_stage(stage, out / "stages", settings, seed=0)
-    for stage in ("scout", "segmenter_dis"):
-        complete_weights(out / "day_only", out / "stages" / stage)
+    for name in ("scout", "segmenter_dis"):
+        train_network(name, out / "day_only", settings, seed=0)
+    complete_weights(out / "day_only")
     return out / "day_only"
 
 

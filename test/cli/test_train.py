@@ -52,7 +52,7 @@ def test_the_bundled_recipe_makes_every_tiled_network(tmp_path):
     assert main(["train", "--out", tmp_path / "weights", *words]) == 0
     made = WeightsFolder(tmp_path / "weights")
     for name in ("scout", "segmenter_dis", "segmenter_raft"):
-        assert (made.entry(name).provenance["stage"], made.entry(name).provenance["size"]) == (name, 0.0002)
+        assert (made.entry(name).provenance["recipe"], made.entry(name).provenance["size"]) == ("bundled", 0.0002)
 
 
 @pytest.mark.parametrize(

@@ -110,8 +110,8 @@ def drifting_frames(seed, size=FRAME_SIZE, count=4):
     return [texture[step : step + size[1], step : step + size[0]] for step in range(count)]
 
 
-def homographies(chance, *shape):
-    return np.eye(3) + chance.normal(size=(*shape, 3, 3)) * [[0.01, 0.01, 2], [0.01, 0.01, 2], [2e-5, 2e-5, 0]]
+def homographies(rng, *shape):
+    return np.eye(3) + rng.normal(size=(*shape, 3, 3)) * [[0.01, 0.01, 2], [0.01, 0.01, 2], [2e-5, 2e-5, 0]]
 
 
 @cache
@@ -121,10 +121,10 @@ def method_of(runtime, size):
 
 def run_stages(runtime, seed, *, size=FRAME_SIZE, tiles=3):
     """The working picture, the scout's logits, and the tiles' logits and flows."""
-    chance, method = np.random.default_rng(seed), method_of(runtime, size)
+    rng, method = np.random.default_rng(seed), method_of(runtime, size)
     frames = [method.preprocess(frame) for frame in drifting_frames(seed, size)]
-    flow, geometry = (chance.normal(size=(*frames[0].thumbnail.shape, depth)).astype(np.float32) for depth in (2, 4))
-    clip = Clip(frames[::-1], None, 0.1, homographies(chance, 3), flow, geometry)
+    flow, geometry = (rng.normal(size=(*frames[0].thumbnail.shape, depth)).astype(np.float32) for depth in (2, 4))
+    clip = Clip(frames[::-1], None, 0.1, homographies(rng, 3), flow, geometry)
     method.ops.select(clip)
     whole = Crops.whole(size, frames[0].work.shape[::-1])
     scouted = method.proposer.scout[whole.size](**scout_request(whole, clip))[0]

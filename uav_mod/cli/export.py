@@ -48,8 +48,14 @@ def exports(models: Models, frame_size: tuple[int, int] | None) -> Iterator[tupl
     from uav_mod.runtime.static_graph import with_static_shapes
 
     backend = on_cpu(models.settings).backend
+    named: set[str] = set()
     for name, shapes in models.runs(frame_size or ANY_WORK_SIZE):
+        if name in named and not frame_size:
+            continue
+        height, width = next(iter(shapes.values()))[-2:]
+        stem = f"{name}_{width}x{height}" if name in named else name
+        named.add(name)
         host_engine(models, name, backend)  # It refuses a damaged model in one line.
         model = with_static_shapes(models.onnx(name), shapes) if frame_size else models.onnx(name)
-        yield f"{name}.onnx", model
-        yield f"{name}.fp16.onnx", to_mixed_fp16(model)
+        yield f"{stem}.onnx", model
+        yield f"{stem}.fp16.onnx", to_mixed_fp16(model)

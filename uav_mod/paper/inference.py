@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from uav_mod import boxes
-from uav_mod.detection.blobs import as_proposals, find_blobs
-from uav_mod.detection.decode import paint
+from uav_mod.detection.decode import as_detections
 from uav_mod.detection.ignore_mask import IgnoreMask
+from uav_mod.detection.masks import find_blobs
 from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.sizes import transformed
@@ -77,19 +77,17 @@ class PaperMethod:
         """A blob is where the foreground layer wins the paper's argmax."""
         foreground, background = self._network(flows=clip.flows.transpose(0, 3, 1, 2)[None])[0][0, 0]
         across, down = np.divide(self._size, self._work_size)
-        return as_proposals(
-            find_blobs((foreground - background).clip(-_SUREST_LOGIT, _SUREST_LOGIT), (0, 0), (across, down))
-        )
+        return find_blobs((foreground - background).clip(-_SUREST_LOGIT, _SUREST_LOGIT), (0, 0), (across, down))
 
     def refine(self, clip: FlowClip, proposals: Proposals, predicted: Tracks) -> Proposals:
         """Adds the velocities."""
         step = np.divide(self._size, self._work_size)
         centres = boxes.centres(proposals.xyxy) / step
         ground = transformed(clip.previous_from_newest, centres) - centres
-        own = [np.median(clip.flows[0][blob.cells][blob.own_cells()], axis=0) for blob in proposals.outline]
+        own = [np.median(clip.flows[0][each.cells((0, 0))], axis=0) for each in proposals.logit_map]
         velocity = (ground - np.reshape(own, (-1, 2))) * step / clip.step_s
         sigma = np.full(len(own), _FLOW_SIGMA_PX * step[0] / clip.step_s)
         return replace(proposals, velocity=velocity, velocity_sigma=sigma)
 
     def decode(self, clip: FlowClip, proposals: Proposals) -> Detections:
-        return paint(proposals, self._size, self._ignored)
+        return as_detections(proposals, self._size, self._ignored)

@@ -97,7 +97,6 @@ def _read_photo(path: Path) -> np.ndarray:
 class Textures:
     def __init__(self, folder: str, rng: Rng) -> None:
         library, self.rng = _library(folder), rng
-        self.chance = rng
         self._photos, self.towns, self.thermal = library.surfaces, library.towns, library.thermal
 
     def grain(self, contrast: float, side: int = 64) -> np.ndarray:

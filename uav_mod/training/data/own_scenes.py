@@ -26,6 +26,7 @@ def _spaced(frames: Iterable[Frame]) -> Iterator[list[np.ndarray]]:
             continue
         image, last_s = to_eight_bits(checked(frame.image)), frame.stamp_s
         shrink = min(1.0, (_MOST_PIXELS / image.size) ** 0.5)
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
         image = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         window = [*window, image] if window and window[0].shape == image.shape else [image]
         if len(window) == 4:

@@ -6,8 +6,8 @@ import numpy as np
 from uav_mod.motion.sizes import rescaled, transformed
 from uav_mod.simulation.bodies import KINDS
 from uav_mod.simulation.canvas import Canvas
-from uav_mod.simulation.chance import Chance
 from uav_mod.simulation.renderer import draw_thing
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.textures import Textures
 from uav_mod.simulation.things import Route, Thing
 from uav_mod.simulation.view import View, looking
@@ -23,53 +23,53 @@ _Poses = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, simulated: bool) -> Scene:
     """The simulator's bodies, or scraps of the scene itself. One in four stands, so its look gives nothing away."""
-    frames, ids, chance = scene.scene.frames[::-1].copy(), scene.ids.copy(), textures.chance
+    frames, ids, rng = scene.scene.frames[::-1].copy(), scene.ids.copy(), textures.rng
     motions = [np.eye(3), *rescaled(scene.clip.earlier_from_newest, *scene.clip.frame_per_work)]
-    pitch, grain = chance.uniform(0.3, np.pi / 2), _grain(frames[0])
+    pitch, grain = rng.uniform(0.3, np.pi / 2), _grain(frames[0])
     for number in range(count):
-        moves, spot = chance.happens(0.75), chance.uniform(0, 1, 2) * scene.clip.size
-        size_px = chance.log_uniform(7, 60) * scene.clip.frame_per_work[0]
-        pictures = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], chance, size_px, moves)
-        tone = _tone(frames[0], spot, size_px, chance)
-        lit = simulated and moves and chance.happens(1 - frames[0].mean() / 255)
-        glow = _glow(chance, size_px, pictures[0][2] - pictures[1][2]) if lit else None
+        moves, spot = rng.happens(0.75), rng.uniform(0, 1, 2) * scene.clip.size
+        size_px = rng.log_uniform(7, 60) * scene.clip.frame_per_work[0]
+        pictures = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], rng, size_px, moves)
+        tone = _tone(frames[0], spot, size_px, rng)
+        lit = simulated and moves and rng.happens(1 - frames[0].mean() / 255)
+        glow = _glow(rng, size_px, pictures[0][2] - pictures[1][2]) if lit else None
         for step, (frame, motion, (picture, alpha, offset)) in enumerate(zip(frames, motions, pictures, strict=True)):
             centre = transformed(motion, spot + offset)
             if glow is not None:
                 # Black paint of negative opacity multiplies what is under it.
                 _paste(frame, np.zeros_like(glow), -glow, centre)
-            picture = picture * tone[0] + tone[1] + grain * chance.standard_normal(picture.shape, np.float32)
+            picture = picture * tone[0] + tone[1] + grain * rng.standard_normal(picture.shape, np.float32)
             region, cover = _paste(frame, picture, alpha, centre)
             if step == 0:
                 ids[region][cover > 0.5] = (IGNORED - 1 - number) * moves
     return Scene(frames[::-1], ids)
 
 
-def _scrap(frame: np.ndarray, chance: Chance, size_px: float, moves: bool) -> _Poses:
+def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> _Poses:
     """What the priors take an object to be: a solid patch that slides steadily, most often along its length."""
-    side, heading, zoom = int(1.7 * size_px) + 8, chance.uniform(0, 360), chance.log_uniform(0.3, 3)
-    spot = chance.uniform(0, 1, 2) * frame.shape[::-1]
+    side, heading, zoom = int(1.7 * size_px) + 8, rng.uniform(0, 360), rng.log_uniform(0.3, 3)
+    spot = rng.uniform(0, 1, 2) * frame.shape[::-1]
     patch = cv2.getRectSubPix(frame, (int(side * zoom) + 1,) * 2, spot.tolist(), patchType=cv2.CV_32F)
     picture = np.tanh((cv2.resize(patch, (side, side)) - patch.mean()) / (patch.std() + 8))
-    picture *= chance.log_uniform(0.05, 1) if chance.happens(0.4) else 1
-    corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * chance.log_uniform(0.25, 0.9)), heading))
-    points = np.repeat(corners, 2, axis=0) + chance.normal(0, 0.03 * size_px, (8, 2))
+    picture *= rng.log_uniform(0.05, 1) if rng.happens(0.4) else 1
+    corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * rng.log_uniform(0.25, 0.9)), heading))
+    points = np.repeat(corners, 2, axis=0) + rng.normal(0, 0.03 * size_px, (8, 2))
     alpha = cv2.fillConvexPoly(np.zeros_like(picture), cv2.convexHull(np.rint(points).astype(np.int32)), (1,))
-    course = np.radians(heading + chance.normal(0, 60 if chance.happens(0.2) else 5))
-    shift = moves * max(1.2, size_px * chance.log_uniform(0.04, 0.5)) * np.array([np.cos(course), np.sin(course)])
+    course = np.radians(heading + rng.normal(0, 60 if rng.happens(0.2) else 5))
+    shift = moves * max(1.2, size_px * rng.log_uniform(0.04, 0.5)) * np.array([np.cos(course), np.sin(course)])
     return [(picture, alpha, step * shift) for step in range(4)]
 
 
 def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Poses:
-    chance = textures.chance
-    kind = chance.pick(KINDS, [kind.share for kind in KINDS])
+    rng = textures.rng
+    kind = rng.pick(KINDS, [kind.share for kind in KINDS])
     scale, side, rotation = size_px / kind.size_m, int(3 * size_px) + 8, looking(0, pitch, 0)
-    speed = max(chance.log_uniform(*kind.speeds_mps), 10 / scale / np.sin(pitch))
+    speed = max(rng.log_uniform(*kind.speeds_mps), 10 / scale / np.sin(pitch))
     route = Route(
-        chance,
+        rng,
         through_m=np.zeros(2),
         at_s=3 * _GAP_S,
-        heading=chance.uniform(0, 2 * np.pi),
+        heading=rng.uniform(0, 2 * np.pi),
         speed_mps=speed,
         turn_rate=0,
         stops=False,
@@ -87,14 +87,14 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Pos
     return poses
 
 
-def _glow(chance: Chance, size_px: float, travel: np.ndarray) -> np.ndarray:
+def _glow(rng: Rng, size_px: float, travel: np.ndarray) -> np.ndarray:
     """Light that a mover throws ahead, as a gain less one. It moves too, but is no part of the mover."""
-    reach, ahead = size_px * chance.uniform(0.8, 2.5), travel / (np.hypot(*travel) + 1e-6)
+    reach, ahead = size_px * rng.uniform(0.8, 2.5), travel / (np.hypot(*travel) + 1e-6)
     half = int(0.6 * size_px + reach) + 2
     y, x = np.mgrid[-half:half, -half:half]
-    along = np.clip((x * ahead[0] + y * ahead[1] - chance.uniform(0.3, 0.6) * size_px) / reach, 0, 1)
-    across = (x * ahead[1] - y * ahead[0]) / (0.1 * size_px + chance.uniform(0.1, 0.3) * reach * along)
-    gain = chance.log_uniform(1, 6) * np.minimum(chance.uniform(3, 12) * along, 1) * (1 - along) ** 1.5
+    along = np.clip((x * ahead[0] + y * ahead[1] - rng.uniform(0.3, 0.6) * size_px) / reach, 0, 1)
+    across = (x * ahead[1] - y * ahead[0]) / (0.1 * size_px + rng.uniform(0.1, 0.3) * reach * along)
+    gain = rng.log_uniform(1, 6) * np.minimum(rng.uniform(3, 12) * along, 1) * (1 - along) ** 1.5
     return (gain * np.exp(-(across**2))).astype(np.float32)
 
 
@@ -103,11 +103,11 @@ def _grain(frame: np.ndarray) -> float:
     return 3.5 * float(np.median(np.abs(frame - cv2.GaussianBlur(frame.astype(np.float32), (5, 5), 1))))
 
 
-def _tone(frame: np.ndarray, spot: np.ndarray, size_px: float, chance: Chance) -> tuple[float, float]:
+def _tone(frame: np.ndarray, spot: np.ndarray, size_px: float, rng: Rng) -> tuple[float, float]:
     """Contrast and brightness that suit the surroundings."""
     around = cv2.getRectSubPix(frame, (int(4 * size_px),) * 2, spot.tolist())
     mean, spread = float(around.mean()), float(around.std())
-    return chance.log_uniform(0.25, 1.0) * mean + spread, mean + chance.normal(0, spread + 0.15 * mean)
+    return rng.log_uniform(0.25, 1.0) * mean + spread, mean + rng.normal(0, spread + 0.15 * mean)
 
 
 def _paste(

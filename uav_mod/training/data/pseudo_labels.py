@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from uav_mod.detection.blobs import find_blobs
-from uav_mod.detection.tiles import Tiles
+from uav_mod.detection.crops import Crops
+from uav_mod.detection.masks import find_blobs, paint
+from uav_mod.detection.tiles import place_tiles
 from uav_mod.imageops.dis import TileFlow
 from uav_mod.runtime.engine import Engine
 from uav_mod.training.data.layers import fit_layers
@@ -20,13 +21,18 @@ _SURE = 1.5
 _MOST_TILES = 24
 
 
-def difference_scout(**inputs: np.ndarray) -> list[np.ndarray]:
+def _difference_scout(**inputs: np.ndarray) -> list[np.ndarray]:
     """A scout with nothing to learn: the newest frame differs from two earlier ones where something may move."""
     newest, *earlier = (cv2.blur(frame, (3, 3)) for frame in inputs["frames"][0])
     apart = cv2.min(cv2.absdiff(newest, earlier[0]), cv2.absdiff(newest, earlier[2]))
     apart = cv2.resize(apart.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     apart = cv2.morphologyEx(apart, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     return [(apart / (2 + float(apart.mean())) - 4)[None, None]]
+
+
+class DifferenceScout:
+    input_names = ("frames", "flow", "geometry")
+    __call__ = staticmethod(_difference_scout)
 
 
 @dataclass(frozen=True)
@@ -39,24 +45,26 @@ class Teacher:
     def labelled(self, scene: AlignedScene) -> np.ndarray:
         """A map of ids, as the simulator would give."""
         movers, unclear = np.zeros_like(scene.ids), np.zeros_like(scene.ids)
-        edges = suspects(scene, self.scout)
+        found = suspects(scene, self.scout)
+        edges = found.xyxy
         for left, top, right, bottom in edges[_MOST_TILES:].astype(int).tolist():
             unclear[top:bottom, left:right] = 255
         if len(edges):
-            squares = Tiles.around(edges[:_MOST_TILES], scene.clip.frame_per_work[0])
-            for answers, corner, side in zip(
-                self._answers(scene, squares), squares.corners, squares.sides, strict=True
+            squares = place_tiles(edges[:_MOST_TILES], found.step[:_MOST_TILES], self.tile_px)
+            for answers, corner, step in zip(
+                self._answers(scene, squares, edges[:_MOST_TILES]), squares.corners, squares.steps, strict=True
             ):
                 for canvas, logits in zip((movers, unclear), answers, strict=True):
-                    _paint(canvas, logits, corner, side / self.tile_px)
+                    _paint(canvas, logits, corner, step[0])
         blobs = cv2.connectedComponents(movers)[1]
         return np.where(movers, blobs % 200 + 1, (unclear > 0) * IGNORED).astype(np.uint8)
 
-    def _answers(self, scene: AlignedScene, squares: Tiles) -> list[tuple[np.ndarray, np.ndarray]]:
-        tiles, flows, geometry = scene.tile_inputs(squares, self.flow, self.tile_px).values()
+    def _answers(self, scene: AlignedScene, squares: Crops, xyxy: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        inputs = scene.segmenter_inputs(squares, xyxy, self.flow)
+        tiles, flows, geometry = inputs["tiles"], inputs["flows"], inputs["geometry"]
         opinions = [None] * len(tiles)
         if self.segmenter:
-            opinions = list(self.segmenter(tiles=tiles, flows=flows, geometry=geometry)[0][:, 0])
+            opinions = list(self.segmenter(**{name: inputs[name] for name in self.segmenter.input_names})[0][:, 0])
         return [_answer(*each) for each in zip(tiles, flows, geometry, opinions, strict=True)]
 
 
@@ -79,8 +87,9 @@ def _answer(
 
 
 def _paint(canvas: np.ndarray, logits: np.ndarray, corner: np.ndarray, step: float) -> None:
-    for outline in find_blobs(logits, (corner[0], corner[1]), (step, step)):
-        left, top, patch = outline.paint((canvas.shape[1], canvas.shape[0]))
+    blobs = find_blobs(logits, (corner[0], corner[1]), (step, step))
+    for logit_map, xyxy in zip(blobs.logit_map, blobs.xyxy.clip(0), strict=True):
+        left, top, patch = paint(logit_map, np.add(xyxy.astype(int), (0, 0, 1, 1)).tolist())
         place = canvas[top : top + patch.shape[0], left : left + patch.shape[1]]
         if place.shape == patch.shape:
             place |= patch

@@ -13,21 +13,21 @@ from tqdm import tqdm
 from uav_mod.config import Settings
 from uav_mod.errors import TrainingError
 from uav_mod.imageops.dis import DisTileFlow
-from uav_mod.simulation.chance import Chance
+from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import LOOKS
 from uav_mod.simulation.textures import Textures
 from uav_mod.training.data.footage import open_footage, split_by_sequence
 from uav_mod.training.data.mining import mine_crops
 from uav_mod.training.data.own_scenes import read_window, save_windows
 from uav_mod.training.data.pasting import with_pasted_movers
-from uav_mod.training.data.pseudo_labels import Teacher, difference_scout
+from uav_mod.training.data.pseudo_labels import DifferenceScout, Teacher
 from uav_mod.training.data.samples import Samples, write_samples
 from uav_mod.training.data.sampling import align_scene
 from uav_mod.training.data.scenes import Scene
-from uav_mod.training.data.shards import Curriculum, Miner
+from uav_mod.training.data.shards import Miner, simulated_shards
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.recipes.settings import AdaptSettings
-from uav_mod.training.recipes.stage import TILE_PX, Lesson, host_engine, tile_flow, tile_miner
+from uav_mod.training.recipes.stage import TILE_PX, Stage, host_engine, tile_flow, tile_miner
 from uav_mod.weights.complete import complete_weights
 from uav_mod.weights.folder import WeightsFolder
 
@@ -51,7 +51,7 @@ class _Adaptation:
     def __init__(self, inputs: Sequence[Path], out: Path, settings: AdaptSettings, steps: int, seed: int) -> None:
         self._out, self._settings, self._steps, self._seed = out, settings, steps, seed
         sources, weights = open_footage(inputs, settings.topic), settings.weights
-        self._scout = difference_scout if settings.from_scratch else host_engine(weights, "scout")
+        self._scout = DifferenceScout() if settings.from_scratch else host_engine(weights, "scout")
         names = _SEGMENTERS[
             ("both" if torch.cuda.is_available() else "fast") if settings.presets == "auto" else settings.presets
         ]
@@ -74,12 +74,18 @@ class _Adaptation:
         training, validation = (self._samples(f"{name}_{n}", paths, miner) for n, paths in enumerate(self._windows))
         sources = [(training, 1.0)]
         if settings.rehearsed_scenes and not scratch:
-            looks, third = LOOKS if settings.rehearsed_looks == "all" else ["day"], (settings.rehearsed_scenes + 2) // 3
-            shards = Curriculum(self._cache, settings.textures).shards(
-                f"{name}_rehearsal", miner, counts=[third] * 3, seed=self._seed, looks=looks
+            looks = LOOKS if settings.rehearsed_looks == "all" else ["day"]
+            shards = simulated_shards(
+                self._cache,
+                f"{name}_rehearsal",
+                miner,
+                scenes=settings.rehearsed_scenes,
+                textures=settings.textures,
+                seed=self._seed,
+                looks=looks,
             )
             sources = [(training, 0.5), (Samples(shards), 0.5)]
-        lesson = Lesson(
+        stage = Stage(
             name=name,
             start=None if scratch else (settings.weights, name),
             steps=self._steps,
@@ -87,21 +93,21 @@ class _Adaptation:
             seed=self._seed,
             cpu_bfloat16=settings.cpu_bfloat16,
             # With no network to vouch for them, the priors' outlines are hulls, and too wide.
-            positive_weight=0.3 if scratch and name != "scout" else None,
+            positive_weight=0.3 if scratch and name != "scout" else 1.2,
             kept_share=0.0 if scratch else 0.2,
         )
         provenance: dict[str, Any] = {"recipe": "adapt", "footage_and_settings": self._digest}
-        lesson.teach(sources, validation, self._out, provenance)
+        stage.train(sources, validation, self._out, provenance)
 
     def _samples(self, name: str, windows: list[Path], miner: Miner) -> Samples:
         shards = []
         for start in tqdm(range(0, len(windows), _WINDOWS_PER_SHARD), desc=name, unit="shard"):
-            chance = Chance(self._seed, start, len(windows))
-            scenes = self._labelled(windows[start : start + _WINDOWS_PER_SHARD], chance)
-            shards.append(write_samples(self._cache / name / f"{start:06d}.npy", miner(scenes, chance)))
+            rng = Rng(self._seed, start, len(windows))
+            scenes = self._labelled(windows[start : start + _WINDOWS_PER_SHARD], rng)
+            shards.append(write_samples(self._cache / name / f"{start:06d}.npy", miner(scenes, rng)))
         return Samples(shards)
 
-    def _labelled(self, windows: Iterable[Path], chance: Chance) -> Iterator[Scene]:
+    def _labelled(self, windows: Iterable[Path], rng: Rng) -> Iterator[Scene]:
         """Each window is labelled once, for all networks."""
         pasted, simulated = self._settings.pasted_movers, not self._settings.from_scratch
         for path in windows:
@@ -110,5 +116,5 @@ class _Adaptation:
                 file = write_samples(self._cache / "labels" / f"{path.parent.name}_{path.name}", labels)
                 labelled = replace(aligned, ids=np.load(file)["ids"][0])
                 for _ in range(2 if pasted else 1):
-                    textures = Textures(self._settings.textures, chance)
+                    textures = Textures(self._settings.textures, rng)
                     yield with_pasted_movers(labelled, textures, pasted, simulated=simulated)
