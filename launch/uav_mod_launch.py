@@ -11,7 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchDescription
 
 SHARE = Path(get_package_share_directory("uav_mod"))
-WITH_LARGE_IMAGES = str(Path(get_package_prefix("uav_mod"), "lib", "uav_mod", "with_large_images"))
+PROGRAMS = Path(get_package_prefix("uav_mod"), "lib", "uav_mod")
 EXIT_BAD_SETTINGS = 2
 
 # Each argument's default (None if it must be given) and description.
@@ -19,9 +19,14 @@ TOPICS = {
     "image": ("image", "The camera's image topic."),
     "camera_info": ("", "The calibration topic. Default: camera_info beside the image topic."),
     "odometry": ("odometry", "nav_msgs/Odometry, for positions and speeds in metres."),
+    "pose": ("pose", "geometry_msgs/PoseStamped, in place of odometry."),
+    "vehicle_odometry": ("", "px4_msgs/VehicleOdometry, in place of odometry. Default: fmu/out/vehicle_odometry."),
+    "fix": ("fix", "sensor_msgs/NavSatFix, for latitudes and longitudes."),
+    "gimbal_status": ("gimbal_status", "mavros_msgs/GimbalDeviceAttitudeStatus, in place of gimbal_attitude."),
     "gimbal_attitude": ("gimbal_attitude", "geometry_msgs/QuaternionStamped, if the camera is on a gimbal."),
     "rangefinder": ("rangefinder", "sensor_msgs/Range, to measure the height above the ground."),
 }
+TRANSFORMS = ("/tf", "/tf_static")
 SETTINGS = {
     "params_file": (str(SHARE / "config" / "detector.yaml"), "The node's parameters."),
     "preset": ("", "fast, accurate or paper. Default: accurate on a GPU, else fast."),
@@ -65,7 +70,7 @@ def detector(values, parameters, respawn=True):
         name="moving_object_detector",
         namespace=values["namespace"] or None,
         parameters=[params_file, *filter(None, [named | parameters])],
-        remappings=[(name, values[name]) for name in TOPICS if values.get(name, "") not in ("", name)],
+        remappings=[(name, values[name]) for name in (*TOPICS, *TRANSFORMS) if values.get(name, "") not in ("", name)],
         respawn=respawn,
         respawn_delay=1.0,
         on_exit=on_exit,

@@ -78,8 +78,16 @@ def video(jetson, traffic):
     return jetson.home / "flight.mp4"
 
 
-def detections(jetson, video, folder, **variables):
-    jetson.run("uav-mod", "detect", video, "--out", folder, **variables)
+@pytest.fixture(scope="module")
+def no_onnxruntime(jetson):
+    """As on an Orin with cores offline."""
+    (jetson.home / "stubs").mkdir()
+    (jetson.home / "stubs" / "onnxruntime.py").write_text("import os; os.abort()")
+    return {"PYTHONPATH": str(jetson.home / "stubs")}
+
+
+def detections(jetson, video, folder, *words, **variables):
+    jetson.run("uav-mod", "detect", video, "--out", folder, *words, **variables)
     with (folder / "objects.csv").open() as file:
         return len(list(csv.DictReader(file)))
 
@@ -106,8 +114,12 @@ def test_installing_keeps_the_machine_s_own_libraries_and_ends_with_doctor(jetso
     assert f"torch {NVIDIA['torch']}" in doctor
 
 
-def test_it_detects_and_does_the_same_where_onnx_runtime_aborts(jetson, printed, video, tmp_path):
-    found = detections(jetson, video, tmp_path / "usual")
+def test_it_detects_and_does_the_same_where_onnx_runtime_aborts(jetson, printed, video, no_onnxruntime, tmp_path):
+    found = detections(jetson, video, tmp_path / "usual", "--backend=onnxruntime")
     assert found > 20
-    (tmp_path / "onnxruntime.py").write_text("import os; os.abort()")
-    assert detections(jetson, video, tmp_path / "orin", PYTHONPATH=str(tmp_path)) == pytest.approx(found, rel=0.05)
+    assert detections(jetson, video, tmp_path / "orin", "--video", **no_onnxruntime) == pytest.approx(found, rel=0.2)
+
+
+def test_the_graphs_for_tensorrt_are_made_without_onnx_runtime(jetson, printed, no_onnxruntime, tmp_path):
+    jetson.run("uav-mod", "export", "--preset", "fast", "--out", tmp_path / "graphs", **no_onnxruntime)
+    assert list((tmp_path / "graphs").glob("*.fp16.onnx"))

@@ -1,5 +1,6 @@
 """What happens on a GPU. The detector and the builder are doubles here; the real ones have tests of their own."""
 
+import re
 import weakref
 from types import SimpleNamespace
 
@@ -83,6 +84,7 @@ def test_fast_runs_with_a_warning_until_the_engines_are_built(rig):
     assert rig.supervisor.report() == {"backend": "dis", "engine_build": "scout: 40%"}
     (build,) = rig.builds
     build.finished = True
+    rig.ready.add(build.size)
     assert rig.answer() == ("raft", 3)
     assert rig.supervisor.report() == {"backend": "raft", "engine_build": "none"}
 
@@ -94,14 +96,14 @@ def test_only_a_size_without_engines_starts_a_build(rig):
     assert [(build.size, build.stopped) for build in rig.builds] == [((96, 48), True)]
 
 
-@pytest.mark.parametrize("crashed", [False, True])
-def test_a_failed_build_is_an_error_and_torch_carries_on(rig, crashed):
+@pytest.mark.parametrize(("failure", "crashed"), [("", False), ("no memory", False), ("no memory", True)])
+def test_a_failed_build_is_an_error_and_torch_carries_on(rig, failure, crashed):
     rig.start()
     rig.answer()
-    vars(rig.builds[0]).update(finished=True, failure="out of memory", crashed=crashed)
+    vars(rig.builds[0]).update(finished=True, failure=failure, crashed=crashed)
     assert [rig.answer(), rig.answer()] == [("torch", 2), ("torch", 3)]
-    assert "running in torch instead, because the engines could not be built: out of memory" in rig.problems()
-    assert rig.refusals == ["out of memory"] * crashed
+    assert re.match("running in torch instead, because the engines could not be built: .* memory", rig.problems())
+    assert rig.refusals == [failure] * crashed
 
 
 @pytest.mark.parametrize(("backend", "runs"), [("auto", "raft"), ("tensorrt", "dis")])

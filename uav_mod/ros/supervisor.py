@@ -130,8 +130,9 @@ class Supervisor:
             self._stop_build()
             if build.crashed:
                 self._engines.blame(build.failure)
-            if build.failure:
-                self._fall_back(f"the engines could not be built: {build.failure}")
+            # A refusal for lack of memory is not kept, so that the next launch tries again.
+            if build.failure or not self._engines.settled():
+                self._fall_back(f"the engines could not be built: {build.failure or 'there was too little memory'}")
             else:
                 self._note_refusals()
 

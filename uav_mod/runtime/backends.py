@@ -100,9 +100,10 @@ def _problem_with(backend: Backend, settings: Settings) -> Problem | None:
     if problem or settings.flow != "raft":
         return problem
     # RAFT's layers are torchvision's. Only its finished export runs without them.
-    models = Models(settings)
-    if backend in (ONNXRUNTIME, OPENVINO) and all(map(models.has_onnx, models.names)):
-        return None
+    if backend in (ONNXRUNTIME, OPENVINO):
+        models = Models(settings)
+        if all(map(models.has_onnx, models.names)):
+            return None
     return checks.problem_with("torchvision")
 
 

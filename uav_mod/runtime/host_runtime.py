@@ -39,6 +39,8 @@ def host_engine(models: Models, name: str, backend: str = "onnxruntime", precisi
     in_openvino = partial(OpenVinoEngine, bfloat16=precision == "bf16" and name not in RAFT_NAMES)
     try:
         engine = in_openvino(model, threads) if backend == "openvino" else OnnxEngine(model, threads)
+    except ImportError:
+        raise
     except Exception as error:  # Their errors share no other base.
         raise WeightsError(f"{label} is not a usable ONNX model: {one_line(error)}") from error
     if set(engine.input_names) != set(expected := models.shapes(name)):

@@ -80,13 +80,12 @@ def test_mavros_s_topics_are_subscribed_to(peer):
     with launched("mavros.launch.py", *words.split()):
         topics = "mavros/local_position/odom", "mavros/rangefinder_pub"
         peer.wait(lambda: all(map(peer.node.count_subscribers, topics)))
+        peer.wait(lambda: peer.node.count_subscribers("mavros/state"))
         peer.status(lambda status: status["state"] == "active")
 
 
 @needs_launch
 def test_a_replay_answers_every_frame_and_ends(peer, flight, flight_bag):
-    if subprocess.run(["ros2", "bag", "--help"], capture_output=True).returncode:
-        pytest.skip("ros2 bag is not installed")
     with launched("replay.launch.py", f"namespace:={peer.namespace}", f"bag:={flight_bag}") as launch:
         peer.wait(lambda: len(peer.objects) == len(flight[0]) and launch.status() == psutil.STATUS_ZOMBIE)
     assert any(found.ground_valid for found in peer.objects[-1].objects)
