@@ -182,8 +182,8 @@ def test_a_build_that_crashed_is_not_repeated_but_the_others_go_on(machine):
     assert ["signal 11" in refusal for refusal in engines.refusals()] == [True]
 
 
-def test_no_engine_is_built_for_a_correlation_volume_that_will_not_fit(machine):
-    with pytest.raises(SettingsError, match=r"5\.7 GB"):
+def test_no_engine_is_built_for_a_frame_size_that_will_not_fit(machine):
+    with pytest.raises(SettingsError, match="set work_pixels to"):
         Engines(small_settings("paper", work_pixels=1920 * 1080), (1920, 1080)).build(print, retry=False)
     assert not machine.builds
 

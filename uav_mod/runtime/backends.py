@@ -54,7 +54,8 @@ class Choice(NamedTuple):
 def candidates(settings: Settings) -> list[Backend]:
     """The best first. A back end that is asked for by name is the only one."""
     ranked = list(_ALL)
-    if _precision(OPENVINO, settings) == "bf16":
+    # Whole-frame RAFT is no faster in OpenVINO, and takes half as much memory again.
+    if _precision(OPENVINO, settings) == "bf16" and not settings.whole_frame:
         ranked = [TENSORRT, TORCH_ON_GPU, OPENVINO, ONNXRUNTIME, TORCH_ON_CPU]
     if settings.backend != "auto":
         ranked = [backend for backend in ranked if backend.name == settings.backend]

@@ -38,11 +38,12 @@ class Part(NamedTuple):
     needs_gpu: bool = False
 
 
-_REINSTALL = "reinstall it with pip"
 _TORCH_FIX = "install a torch that is built for this driver's CUDA, or this JetPack, and this NumPy"
 PARTS = {
-    "onnxruntime": Part("ONNX Runtime", probes.onnxruntime, ("onnxruntime",), "install 1.27 or later, or use openvino"),
-    "openvino": Part("OpenVINO", probes.openvino, ("openvino",), _REINSTALL),
+    "onnxruntime": Part(
+        "ONNX Runtime", probes.onnxruntime, ("onnxruntime",), "none while OpenVINO runs; else reinstall it"
+    ),
+    "openvino": Part("OpenVINO", probes.openvino, ("openvino",), "reinstall it with pip"),
     "torch": Part("torch", probes.torch, ("torch",), _TORCH_FIX),
     "torchvision": Part(
         "torchvision", probes.torchvision, ("torch", "torchvision"), "install the one that is built for this torch"

@@ -37,8 +37,9 @@ def host_engine(models: Models, name: str, backend: str = "onnxruntime", precisi
     """The model may be damaged, or somebody else's. RAFT's coordinates need more bits than bfloat16 has."""
     model, threads, label = models.onnx(name), models.settings.thread_count, f"{name} in {models.weights.path}"
     in_openvino = partial(OpenVinoEngine, bfloat16=precision == "bf16" and name not in RAFT_NAMES)
+    in_onnxruntime = partial(OnnxEngine, large=models.settings.whole_frame)
     try:
-        engine = in_openvino(model, threads) if backend == "openvino" else OnnxEngine(model, threads)
+        engine = (in_openvino if backend == "openvino" else in_onnxruntime)(model, threads)
     except ImportError:
         raise
     except Exception as error:  # Their errors share no other base.

@@ -46,8 +46,3 @@ def check_whole_frame_fits(models: Models, frame_size: Size, free_bytes: int) ->
             f"at {width}x{height} the paper's method needs about {needed / 1e9:.1f} GB, and {free_bytes / 1e9:.1f} GB "
             f"are free; set work_pixels to {fitting_pixels:.0f} or less"
         )
-
-
-def check_correlation_fits(size: Size, free_bytes: int) -> None:
-    if (needed := correlation_bytes(*size)) > free_bytes:
-        raise SettingsError(f"RAFT's correlations need {needed / 1e9:.1f} GB; set work_pixels lower")

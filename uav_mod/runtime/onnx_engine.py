@@ -4,13 +4,15 @@ import numpy as np
 
 
 class OnnxEngine:
-    def __init__(self, model: bytes, threads: int) -> None:
+    def __init__(self, model: bytes, threads: int, *, large: bool = False) -> None:
         import onnxruntime  # Only now: on an Orin with cores offline, the import aborts.
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Threads that spin after a run would take the cores from OpenCV's.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory pattern is one more block beside the first run's, which nearly doubles a large network's peak.
+        options.enable_mem_pattern = not large
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self.input_names = [each.name for each in self._session.get_inputs()]
 

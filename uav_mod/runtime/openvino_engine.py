@@ -1,19 +1,25 @@
 """OpenVINO on the CPU. It starts on an Orin with cores offline, and uses bfloat16 where a CPU has it."""
 
+import os
 import sys
 from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 _ROWS_PER_RUN = 4
 _MOST_SHAPES = 16
+_CORE_LAYOUT = Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings")
 
 
 @cache
 def _core() -> Any:
     # Importing openvino reports to Google Analytics, unless this module is missing.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    # It crashes where its hwloc cannot read the cores' layout, which it does not need, as no thread is pinned.
+    if not _CORE_LAYOUT.exists():
+        os.environ.setdefault("HWLOC_SYNTHETIC", f"core:{os.cpu_count()} pu:1")
     import openvino
 
     return openvino.Core()

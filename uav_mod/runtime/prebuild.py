@@ -2,11 +2,10 @@
 
 from uav_mod.config import Settings
 from uav_mod.errors import BackendError
-from uav_mod.networks.shapes import work_size
 from uav_mod.runtime.backends import TENSORRT, choose_backend, open_tensorrt
 from uav_mod.runtime.cache import cache_folder
 from uav_mod.runtime.engine import Progress
-from uav_mod.runtime.memory import check_correlation_fits
+from uav_mod.runtime.memory import check_whole_frame_fits
 from uav_mod.runtime.models import Models
 from uav_mod.types import Size
 
@@ -30,8 +29,7 @@ class Engines:
     def build(self, progress: Progress, *, retry: bool) -> None:
         """Builds, checks and keeps those that are missing. One that is refused does not stop the others."""
         if self._settings.whole_frame:
-            size = work_size(self._frame_size, self._settings.work_pixels)
-            check_correlation_fits(size, self._runtime.free_bytes())
+            check_whole_frame_fits(self._runtime.models, self._frame_size, self._runtime.free_bytes())
         for name, shapes in self._runs:
             try:
                 self._store.load(name, shapes, progress, retry=retry)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from uav_mod.errors import BackendError
-from uav_mod.runtime.samples import sample_inputs as sample_inputs
 
 MAX_RELATIVE_ERROR = 0.03
 _PEAK_PERCENT = 1.0
