@@ -43,7 +43,7 @@ WINDOW_FRAMES = 4
 FPS = 10
 """Every variant gets flows of 0.1 s, the literal one too."""
 CLIP_FRAMES_PER_FLOW = 3
-SCORED_FRAMES = (15, 45, 60)
+SCORED_FRAMES = (45, 60)
 
 
 def flight_settings(seed: int, textures: Path) -> FlightSettings:
