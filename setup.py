@@ -13,7 +13,7 @@ MANIFEST = ElementTree.parse(Path(__file__).with_name("package.xml"))
 # Its torch and SciPy are built for NumPy 1.
 ON_JETPACK_6 = "tegra" in platform.release() and sys.version_info < (3, 11)
 
-EXPORT = ["onnx", "onnxscript"]
+EXPORT = ["onnx", "onnxscript>=0.5"]
 # NVIDIA's builds for the Jetson call themselves pre-releases, such as 2.5.0a0+872d972e41.nv24.08.
 TORCH = ["torch>=2.5.0a0", "torchvision>=0.20.0a0", *EXPORT]
 RAY = ["ray>=2.30"]
