@@ -9,10 +9,10 @@ from uav_mod.evaluation.scoring import Counts
 from uav_mod.networks.export import load_network, save_network
 from uav_mod.networks.scout import Scout
 from uav_mod.networks.segmenter import TileSegmenter
+from uav_mod.networks.shapes import scout_shapes
 from uav_mod.runtime.onnx_engine import OnnxEngine
 from uav_mod.runtime.samples import sample_inputs
 from uav_mod.runtime.torch_engine import TorchEngine
-from uav_mod.networks.shapes import scout_shapes
 from uav_mod.simulation import Flight, FlightSettings
 from uav_mod.weights.folder import WeightsFolder
 
