@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -103,6 +104,14 @@ def test_openvino_agrees_with_onnxruntime_at_every_batch_size():
     stages = open_runtime(small_settings(backend="openvino", precision="fp32"))
     for tiles in (1, 6):
         assert_alike(stages, on_onnxruntime(), seed=1, tolerance=1e-3, tiles=tiles)
+
+
+def test_onnx_runtime_s_telemetry_makes_no_device_id(tmp_path):
+    variables = {name: value for name, value in os.environ.items() if name not in ("ORT_DISABLE_TELEMETRY", "CI")}
+    variables |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    script = "import uav_mod; uav_mod.Detector(backend='onnxruntime')"
+    subprocess.run([sys.executable, "-c", script], env=variables, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["uav_mod"]
 
 
 def test_openvino_s_telemetry_is_never_loaded():

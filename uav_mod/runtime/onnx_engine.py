@@ -1,6 +1,11 @@
 """ONNX Runtime on the CPU."""
 
+import os
+
 import numpy as np
+
+# Its recent builds make a device id and report to Microsoft, unless this is set before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class OnnxEngine:
