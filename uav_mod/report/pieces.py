@@ -8,8 +8,9 @@ import numpy as np
 from uav_mod.ground.camera import Camera
 from uav_mod.results import MovingObject
 
-SAMPLE_GAP_S = 0.095
-"""Sightings are kept at 10 Hz, which bounds the memory of a long, crowded flight."""
+SAMPLE_GAP_S, LATER_SAMPLE_GAP_S = 0.095, 0.195
+EARLY_S = 2.0
+"""Sightings are kept at 10 Hz for this long and then at 5 Hz, to save memory on a long, crowded flight."""
 
 SAMPLE = np.dtype(
     [
@@ -29,8 +30,9 @@ _NO_GROUND = (math.nan,) * 7
 
 
 class Piece:
-    def __init__(self, track_id: int) -> None:
+    def __init__(self, track_id: int, time_s: float) -> None:
         self.id = track_id
+        self._early_until_s = time_s + EARLY_S
         self.sightings = 0
         self.score_sum = 0.0
         self._values = array("d")
@@ -41,7 +43,7 @@ class Piece:
         self.sightings += 1
         self.score_sum += found.score
         self._unsampled = index, time_s, found, camera
-        if time_s - self._sampled_s >= SAMPLE_GAP_S:
+        if time_s - self._sampled_s >= (SAMPLE_GAP_S if time_s < self._early_until_s else LATER_SAMPLE_GAP_S):
             self.flush()
 
     def flush(self) -> None:

@@ -41,7 +41,7 @@ class Recorder:
         index, time_s = len(self.log.numbers) - 1, self.log.times_s[-1]
         for found in result.objects:
             if found.track_id not in self._pieces:
-                self._pieces[found.track_id] = Piece(found.track_id)
+                self._pieces[found.track_id] = Piece(found.track_id, time_s)
             self._pieces[found.track_id].add(index, time_s, found, frame.camera)
         self._keep_last_sightings({found.track_id for found in result.objects})
         self._pictures.add(frame, result, time_s)
