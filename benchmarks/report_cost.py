@@ -74,7 +74,7 @@ def real(frames: list[Frame], count: int, folder: Path) -> None:
 
 def made_up_results(frames: list[Frame], count: int, tracks: int, life_s: float) -> Iterator[tuple[Frame, Result]]:
     """Each object crosses the frame in a straight line, and has a place on the ground."""
-    rng, size = np.random.default_rng(0), frames[0].image.shape[::-1]
+    rng, size = np.random.default_rng(0), frames[0].image.shape[1::-1]
     starts, ends = rng.uniform(0, 0.95, (2, tracks, 2)) * size
     births, lives = np.sort(rng.integers(0, count, tracks)), rng.exponential(life_s * FPS, tracks) + 1
     velocities, sides_px = (ends - starts) / np.maximum(lives[:, None] / FPS, 5), rng.uniform(12, 90, tracks)

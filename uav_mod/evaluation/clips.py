@@ -127,7 +127,7 @@ def clip_name(labels: Path) -> str:
 
 def _frame_size(footage: Path) -> Size:
     with open_source(footage) as source:
-        height, width = next(iter(source)).image.shape
+        height, width = next(iter(source)).image.shape[:2]
     return width, height
 
 

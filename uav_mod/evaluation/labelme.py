@@ -70,7 +70,8 @@ class LabelMeFrame:
 
 
 def _patch_pixels(shape: _Shape) -> np.ndarray:
-    return np.argwhere(decode_file(shape.patch, grey=True))[:, ::-1] + shape.outline[0].astype(int)
+    is_set = np.atleast_3d(decode_file(shape.patch)).any(axis=2)
+    return np.argwhere(is_set)[:, ::-1] + shape.outline[0].astype(int)
 
 
 def _extent(shape: _Shape) -> np.ndarray:

@@ -170,7 +170,9 @@ def _panel(image: np.ndarray, window: Box) -> np.ndarray:
     scale = side_px / window.width
     to_panel = np.array([[scale, 0, -window.left * scale], [0, scale, -window.top * scale]])
     level = float(image[::64, ::64].mean())
-    return _shrunk(cv2.warpAffine(image, to_panel, (side_px, side_px), borderValue=(level,)), (PANEL_SIDE_PX,) * 2)
+    panel = cv2.warpAffine(image, to_panel, (side_px, side_px), borderValue=(level,) * 3)
+    panel = _shrunk(panel, (PANEL_SIDE_PX,) * 2)
+    return cv2.cvtColor(panel, cv2.COLOR_BGR2GRAY) if panel.ndim == 3 else panel
 
 
 def _crop(image: np.ndarray, box: Box) -> tuple[bytes, Shares]:
