@@ -16,7 +16,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from uav_mod import Detector
-from uav_mod.evaluation.clips import WARM_UP_FRAMES
 from uav_mod.evaluation.flights import score_frames
 from uav_mod.evaluation.labels import open_labels
 from uav_mod.evaluation.marks import Marks
@@ -30,6 +29,7 @@ from uav_mod.training.recipes.bundled import train_network
 from uav_mod.training.recipes.settings import AdaptSettings, BundledSettings
 from uav_mod.weights.complete import complete_weights
 
+WARM_UP_FRAMES = 10
 UNSEEN_LOOKS = ("night", "thermal")
 DAY_ONLY_SIZE = 0.2
 

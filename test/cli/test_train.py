@@ -1,19 +1,32 @@
-import numpy as np
+import json
+import shutil
+
+import cv2
 import pytest
 
 from uav_mod import Detector
 from uav_mod.cli.main import main
-from uav_mod.io.video_writer import VideoWriter
+from uav_mod.io.output_folder import OutputFolder
+from uav_mod.simulation import Flight, FlightSettings
+from uav_mod.simulation.clip_folder import write_clip
+from uav_mod.training.engine.checkpoints import load_checkpoint
 from uav_mod.weights.folder import WeightsFolder
+
+from ..runtime.fixtures import shared_file
+
+QUICK = ["--rehearsed-scenes", "1", "--presets", "fast", "--windows", "8"]
 
 
 @pytest.fixture(scope="module")
-def footage(traffic, tmp_path_factory):
-    path = tmp_path_factory.mktemp("footage") / "flight.mp4"
-    with VideoWriter(path, 30) as video:
-        for frame in traffic:
-            video.write(frame.image)
-    return path
+def clip(tmp_path_factory):
+    flight = Flight(FlightSettings.demo(seed=3, seconds=2.0, fps=10.0, width=384, height=224, pixels_per_metre=6.0))
+    write_clip(flight, flight, folder := tmp_path_factory.mktemp("footage") / "clip")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def footage(clip):
+    return clip / "video.mp4"
 
 
 def last_result(frames, **settings):
@@ -21,25 +34,74 @@ def last_result(frames, **settings):
     return [detector.process(frame.image, frame.stamp_s) for frame in frames][-1]
 
 
-def test_adapting_changes_the_weights_and_keeps_their_skill(footage, traffic, tmp_path):
-    words = ["train", footage, "--out", tmp_path, "--steps", "4", "--rehearsed-scenes", "3", "--presets", "fast"]
-    assert main(words) == 0
-    adapted, bundled = WeightsFolder(tmp_path), WeightsFolder()
-    assert set(adapted.entries()) == set(bundled.entries())
-    assert {name for name in bundled.entries() if adapted.onnx(name) != bundled.onnx(name)} == {
-        "scout",
-        "segmenter_dis",
-    }
-    mask, before = last_result(traffic, weights=tmp_path).mask > 0, last_result(traffic).mask > 0
-    assert np.sum(mask & before) > 0.7 * np.sum(mask | before) > 0
-    first = adapted.safetensors("scout")
-    assert main(words) == 0 and adapted.safetensors("scout") == first
+def changed_networks(folder):
+    ours, bundled = WeightsFolder(folder), WeightsFolder()
+    assert set(ours.entries()) == set(bundled.entries())
+    return {name for name in bundled.entries() if ours.safetensors(name) != bundled.safetensors(name)}
+
+
+def test_adapting_reports_before_and_after_and_a_short_run_can_be_extended(clip, footage, tmp_path, capsys):
+    words = ["train", footage, "--out", tmp_path, *QUICK, "--labels", clip]
+    assert main([*words, "--steps", "1"]) == main([*words, "--steps", "2"]) == 0
+    assert "F1, by labels" in capsys.readouterr().out
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["after"]["labels"]["hits"] > 0.7 * report["before"]["labels"]["hits"] > 0
+    assert report["before"]["hindsight"]["hits"] > 0
+    assert cv2.imread(str(tmp_path / "changes.jpg")).shape[1] == 2 * 960
+    trained = tmp_path if report["kept"] == "after" else tmp_path / "training" / "rejected"
+    assert changed_networks(trained) == {"scout", "segmenter_dis"}
+    assert WeightsFolder(trained).entry("scout").provenance["steps"] == 2
+    assert main([*words, "--steps", "2", "--windows", "9"]) == 1
+    assert "holds a run whose footage_and_settings" in capsys.readouterr().err
+
+
+def test_worse_weights_give_way_to_the_starting_ones(footage, tmp_path, capsys, monkeypatch):
+    def blind(task, *_, **__):
+        for parameter in task.network.parameters():
+            parameter.data.fill_(-1)
+
+    monkeypatch.setattr("uav_mod.training.recipes.stage.fit", blind)
+    assert main(["train", footage, "--out", tmp_path, *QUICK, "--rehearsed-scenes", "0"]) == 0
+    assert "the starting weights are kept" in capsys.readouterr().out
+    assert changed_networks(tmp_path) == set()
+    assert changed_networks(tmp_path / "training" / "rejected") == {"scout", "segmenter_dis"}
 
 
 def test_training_from_scratch_gives_weights_that_run(footage, traffic, tmp_path):
-    assert main(["train", footage, "--out", tmp_path, "--steps", "2", "--from-scratch", "--presets", "fast"]) == 0
-    assert WeightsFolder(tmp_path).entry("scout").provenance["steps"] == 2
+    assert main(["train", footage, "--out", tmp_path, "--steps", "1", "--from-scratch", *QUICK]) == 0
+    assert WeightsFolder(tmp_path).entry("scout").provenance["steps"] == 1
     assert last_result(traffic[:8], weights=tmp_path).mask.shape == (360, 640)
+
+
+@pytest.mark.parametrize("name", ["scout.onnx", "report.json", "settings.json"])
+def test_a_file_that_no_run_wrote_is_never_replaced(footage, tmp_path, capsys, name):
+    (tmp_path / "training").mkdir()
+    (tmp_path / name).write_text("mine")
+    assert main(["train", footage, "--out", tmp_path]) == 1
+    assert f"{name} is in the way" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_two_runs_never_share_a_folder(footage, tmp_path, capsys):
+    with OutputFolder(tmp_path, "train", []):
+        assert main(["train", footage, "--out", tmp_path]) == 1
+    assert "another run is writing" in capsys.readouterr().err
+
+
+def test_labels_that_miss_the_held_out_frames_are_refused_before_training(footage, tmp_path, capsys):
+    (tmp_path / "gt.txt").write_text("2,1,10,10,20,20,1,1,1\n")
+    assert main(["train", footage, "--out", tmp_path / "out", "--labels", tmp_path / "gt.txt"]) == 1
+    assert "labels none of the held-out frames" in capsys.readouterr().err
+    assert not (tmp_path / "out" / "training" / "scout").exists()
+
+
+def test_a_run_of_the_first_release_goes_on(footage, tmp_path, monkeypatch):
+    shutil.copytree(shared_file("released/812c4ce/weights/settings.json").parent, out := tmp_path / "out")
+    # Its footage is gone, and this stands in.
+    monkeypatch.setattr("uav_mod.training.recipes.adapt._digest", lambda *_: "6d09d2d22e62")
+    assert main(["train", footage, "--out", out, "--steps", "41", *QUICK]) == 0
+    for name in ("scout", "segmenter_dis"):
+        assert load_checkpoint(out / "training" / name / "checkpoint.safetensors").facts["step"] == 41
 
 
 def test_the_bundled_recipe_makes_every_tiled_network(tmp_path):

@@ -10,9 +10,9 @@ from uav_mod import Camera, Detector, Pose
 from uav_mod.errors import SettingsError, TrainingError
 from uav_mod.io.flight_bag import write_flight_bag
 from uav_mod.io.video_writer import VideoWriter
-from uav_mod.paper.footage_flows import spaced_frames
 from uav_mod.paper.recipe import train_paper
 from uav_mod.results import Status
+from uav_mod.training.data.footage import spaced_frames
 from uav_mod.weights.folder import WeightsFolder
 
 

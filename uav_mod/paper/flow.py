@@ -6,14 +6,6 @@ import numpy as np
 from uav_mod.networks.shapes import padded_side
 from uav_mod.runtime.engine import Engine
 
-_ROUNDING = 0.55
-"""Not a half: at 15 and 25 Hz that is a tie, which rounding errors in the stamps would decide."""
-
-
-def spans_gap(age_s: float, step_s: float, gap_s: float) -> bool:
-    """Whether two frames are far enough apart for a flow: a further step would come no nearer to the gap."""
-    return age_s + _ROUNDING * step_s >= gap_s
-
 
 class PairFlow:
     """Two uint8 grey or BGR frames of any one size -> the flow from `newer` to `older`, (H, W, 2), in pixels."""

@@ -9,12 +9,14 @@ from uav_mod import boxes
 from uav_mod.detection.decode import as_detections
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.detection.masks import find_blobs
+from uav_mod.imageops.colour import grey
 from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.preprocess import make_frame
 from uav_mod.motion.sizes import transformed
+from uav_mod.motion.spacing import spans_gap
 from uav_mod.motion.window import Window
 from uav_mod.networks.shapes import work_size
-from uav_mod.paper.flow import PairFlow, spans_gap
+from uav_mod.paper.flow import PairFlow
 from uav_mod.runtime.engine import Runtime
 from uav_mod.runtime.memory import check_whole_frame_fits
 from uav_mod.types import Detections, Frame, Proposals, Size, Tracks
@@ -62,7 +64,7 @@ class PaperMethod:
         return replace(make_frame(self._ops, image), pyramid=None)
 
     def align(self, window: Window, image: np.ndarray) -> FlowClip | None:
-        image, now_s = cv2.resize(image, self._work_size, interpolation=cv2.INTER_AREA), window.placed[0].time_s
+        image, now_s = cv2.resize(grey(image), self._work_size, interpolation=cv2.INTER_AREA), window.placed[0].time_s
         past = self._past if len(window.placed) > 1 else []
         past = [replace(each, from_newest=each.from_newest @ window.previous_from_newest) for each in past]
         recent = [each for each in past if not spans_gap(now_s - each.time_s, window.last_step_s, self._gap_s)]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from uav_mod.networks.export import save_network
-from uav_mod.paper.footage_flows import raft_cache, spaced_frames, working_images
+from uav_mod.paper.footage_flows import raft_cache, working_images
 from uav_mod.paper.settings import CPU_SIZES, LITERAL, PaperSettings
 from uav_mod.paper.task import PaperTask
-from uav_mod.training.data.footage import distinct_frames, open_footage
+from uav_mod.training.data.footage import distinct_frames, open_footage, spaced_frames
 from uav_mod.training.engine.options import LoopOptions
 from uav_mod.training.engine.workers import Workers, joined_workers
 from uav_mod.training.loop import fit

@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,9 @@ __all__ = ["Outcome", "Task", "fit"]
 LOG = logging.getLogger(__name__)
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-FREE_ON_RESUME = ("steps", "checkpoint_every_s")
+_ADVICE = "remove it or choose another folder"
+FREE_ON_RESUME = ("steps", "warmup_steps", "checkpoint_every_s")
+FREE_IF_LAST_IS_KEPT = ("validate_every", "validation_batches")
 
 
 def fit(
@@ -48,14 +50,25 @@ def fit(
         return run.kept_network()
 
 
+def check_identity(run_dir: Path, identity: Mapping[str, Any]) -> None:
+    """Refuses another run's folder as `fit` would, for a recipe that has long work to do first."""
+    if (path := run_dir / CHECKPOINT_NAME).exists():
+        _check_same(run_dir, load_checkpoint(path).facts["identity"], identity, identity)
+
+
+def _check_same(folder: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any], names: Iterable[str]) -> None:
+    for name in sorted(names):
+        if (was := theirs.get(name)) != (now := ours.get(name)):
+            raise TrainingError(f"{folder} holds a run whose {name} is {was!r}, not {now!r}; {_ADVICE}")
+
+
 class _Run:
     def __init__(
         self, task: Task, folder: Path, options: LoopOptions, workers: Workers, identity: Mapping[str, Any]
     ) -> None:
         self._folder, self._options, self._workers = folder, options, workers
         self._trainer, self._best = Trainer(task, options, workers), BestCheckpoint(options.keep)
-        fixed = {name: value for name, value in asdict(options).items() if name not in FREE_ON_RESUME}
-        self._identity = json.loads(json.dumps({**identity, **fixed}, default=str))
+        self._identity = json.loads(json.dumps({**identity, **asdict(options)}, default=str))
         self._step, self._saved_at_s = 0, time.monotonic()
         self._logger: TensorBoardLogger | None = None
 
@@ -152,16 +165,15 @@ class _Run:
         self._saved_at_s = time.monotonic()
 
     def _check_is_ours(self, checkpoint: Checkpoint) -> None:
-        theirs, advice = checkpoint.facts["identity"], "remove it or choose another folder"
-        for name in sorted({*theirs, *self._identity}):
-            if (was := theirs.get(name)) != (now := self._identity.get(name)):
-                raise TrainingError(f"{self._folder} holds a run whose {name} is {was!r}, not {now!r}; {advice}")
+        theirs = checkpoint.facts["identity"]
+        free = {*FREE_ON_RESUME, *(FREE_IF_LAST_IS_KEPT if self._options.keep == "last" else ())}
+        _check_same(self._folder, theirs, self._identity, {*theirs, *self._identity} - free)
         if (step := checkpoint.facts["step"]) > self._options.steps:
             raise TrainingError(
-                f"{self._folder} holds a run of {step} steps, more than {self._options.steps}; {advice}"
+                f"{self._folder} holds a run of {step} steps, more than {self._options.steps}; {_ADVICE}"
             )
         if _shapes(checkpoint.tensors["network"]) != _shapes(self._trainer.network.state_dict()):
-            raise TrainingError(f"{self._folder} holds a run of another network; {advice}")
+            raise TrainingError(f"{self._folder} holds a run of another network; {_ADVICE}")
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         self._trainer.network.load_state_dict(checkpoint.tensors["network"])

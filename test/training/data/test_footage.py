@@ -32,7 +32,7 @@ def test_repeated_frames_and_repeated_inputs_count_once(tmp_path):
     for number, level in enumerate([10, 10, 20, 10, 30]):
         cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((32, 32), level, np.uint8))
     (source,) = open_footage([tmp_path, tmp_path / ".." / tmp_path.name])
-    assert [frame.image[0, 0] for frame in distinct_frames(source, limit=4)] == [10, 20, 10]
+    assert [frame.image.flat[0] for frame in distinct_frames(source, limit=4)] == [10, 20, 10]
 
 
 def test_a_missing_input_is_named(tmp_path):

@@ -1,6 +1,7 @@
 """A user's unlabelled videos, image folders and bags, and their split into training and validation."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from uav_mod.errors import TrainingError
 from uav_mod.io.frames import CutShortError, Frame, Source
 from uav_mod.io.sources import is_bag, open_source
+from uav_mod.motion.spacing import spans_gap
 
 LOG = logging.getLogger(__name__)
 
@@ -37,32 +39,44 @@ def distinct_frames(source: Source, *, limit: int = 0, progress: bool = True) ->
     total = min(filter(None, (limit, source.frame_count)), default=None)
     previous = np.empty(0)
     with source:
-        frames = islice(_readable_frames(source), limit or None)
+        frames = islice(readable_frames(source), limit or None)
         for frame in tqdm(frames, source.path.name, total, leave=False, unit="frame", disable=not progress):
             if not np.array_equal(frame.image, previous):
                 previous = frame.image.copy()
                 yield replace(frame, image=previous)
 
 
-def _readable_frames(source: Source) -> Iterator[Frame]:
+def spaced_frames(frames: Iterable[Frame], gap_s: float) -> Iterator[Frame]:
+    """The first frame, and then each time the one nearest to `gap_s` later."""
+    kept_s = previous_s = -math.inf
+    for frame in frames:
+        if spans_gap(frame.stamp_s - kept_s, frame.stamp_s - previous_s, gap_s) or frame.stamp_s < kept_s:
+            kept_s = frame.stamp_s
+            yield frame
+        previous_s = frame.stamp_s
+
+
+def readable_frames(source: Source) -> Iterator[Frame]:
     try:
         yield from source
     except CutShortError as error:
         LOG.warning("%s; training on the part that could be read", error)
 
 
-def split_by_sequence(sequences: Sequence[Sequence[T]], *, window: int) -> tuple[list[Sequence[T]], list[Sequence[T]]]:
+def split_by_sequence(
+    sequences: Sequence[Sequence[T]], *, window: int, margin: int = 1
+) -> tuple[list[Sequence[T]], list[Sequence[T]]]:
     """(training, validation), each a list of sequences of at least `window` items.
 
-    The shortest fifth of the sequences is held out. A lone sequence is cut in two, with one item left out between.
+    The shortest fifth of the sequences is held out. A lone one is cut in two, with `margin` items left out between.
     """
     usable = sorted((sequence for sequence in sequences if len(sequence) >= window), key=len, reverse=True)
     if len(usable) > 1:
         held_out = max(1, int(len(usable) * VALIDATION_SHARE))
         return usable[:-held_out], usable[-held_out:]
-    if not usable or len(usable[0]) <= 2 * window:
+    if not usable or len(usable[0]) < 2 * window + margin:
         raise TrainingError(
-            f"too little footage: it takes two inputs of {window + 1} different frames, or one of {2 * window + 2}"
+            "too little footage: it takes two inputs of 4 different frames, or one of 8 to 11, a frame gap apart"
         )
     held_out = max(window, int(len(usable[0]) * VALIDATION_SHARE))
-    return [usable[0][: -held_out - 1]], [usable[0][-held_out:]]
+    return [usable[0][: -held_out - margin]], [usable[0][-held_out:]]

@@ -13,51 +13,61 @@ from uav_mod.simulation.things import Route, Thing
 from uav_mod.simulation.view import View, looking
 from uav_mod.training.data.sampling import AlignedScene
 from uav_mod.training.data.scenes import IGNORED, Scene
+from uav_mod.training.data.takes import GAP_S
 
-_GAP_S = 0.1
+_SIZES_PX = (5, 60)
+"""In working pixels."""
 _RANGE_M = 200.0
 
 _Poses = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
-"""For each frame, newest first: a picture from -1 to 1, its alpha, and its centre's offset from the newest's."""
+"""For each frame, newest first: a picture (H, W, C) from -1 to 1, its alpha, and its offset from the newest."""
 
 
 def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, simulated: bool) -> Scene:
     """The simulator's bodies, or scraps of the scene itself. One in four stands, so its look gives nothing away."""
-    frames, ids, rng = scene.scene.frames[::-1].copy(), scene.ids.copy(), textures.rng
+    frames, ids, rng = (
+        np.array([np.atleast_3d(each) for each in scene.scene.frames[::-1]]),
+        scene.ids.copy(),
+        textures.rng,
+    )
     motions = [np.eye(3), *rescaled(scene.clip.earlier_from_newest, *scene.clip.frame_per_work)]
-    pitch, grain = rng.uniform(0.3, np.pi / 2), _grain(frames[0])
-    for number in range(count):
+    pitch, grain, shifts = rng.uniform(0.3, np.pi / 2), _grain(frames[0, ..., 0]), np.full((256, 2), np.nan)
+    darkness = 1 - frames[0, ::8, ::8].mean() / 255
+    for label in range(IGNORED - 1, IGNORED - 1 - count, -1):
         moves, spot = rng.happens(0.75), rng.uniform(0, 1, 2) * scene.clip.size
-        size_px = rng.log_uniform(7, 60) * scene.clip.frame_per_work[0]
-        pictures = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], rng, size_px, moves)
-        tone = _tone(frames[0], spot, size_px, rng)
-        lit = simulated and moves and rng.happens(1 - frames[0].mean() / 255)
-        glow = _glow(rng, size_px, pictures[0][2] - pictures[1][2]) if lit else None
-        for step, (frame, motion, (picture, alpha, offset)) in enumerate(zip(frames, motions, pictures, strict=True)):
+        size_px = rng.log_uniform(*_SIZES_PX) * scene.clip.frame_per_work[0]
+        poses = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], rng, size_px, moves)
+        shifts[label], (contrast, brightness) = poses[0][2] - poses[1][2], _tone(frames[0], spot, size_px, rng)
+        glow = _glow(rng, size_px, shifts[label]) if simulated and moves and rng.happens(darkness) else None
+        for step, (frame, motion, (picture, alpha, offset)) in enumerate(zip(frames, motions, poses, strict=True)):
             centre = transformed(motion, spot + offset)
             if glow is not None:
                 # Black paint of negative opacity multiplies what is under it.
-                _paste(frame, np.zeros_like(glow), -glow, centre)
-            picture = picture * tone[0] + tone[1] + grain * rng.standard_normal(picture.shape, np.float32)
-            region, cover = _paste(frame, picture, alpha, centre)
+                _paste(frame, np.zeros_like(glow)[..., None], -glow, centre)
+            picture = picture if frame.shape[2] == 3 else picture.mean(axis=2, keepdims=True)
+            noise = grain * rng.standard_normal((*alpha.shape, 1), np.float32)
+            region, cover = _paste(frame, picture * contrast + brightness + noise, alpha, centre)
             if step == 0:
-                ids[region][cover > 0.5] = (IGNORED - 1 - number) * moves
-    return Scene(frames[::-1], ids)
+                ids[region][cover > 0.5] = label * moves
+    return Scene(frames[::-1] if frames.shape[3] == 3 else frames[::-1, ..., 0], ids, shifts)
 
 
 def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> _Poses:
-    """What the priors take an object to be: a solid patch that slides steadily, most often along its length."""
+    """The least that an object is: a solid patch that slides steadily, most often along its length."""
     side, heading, zoom = int(1.7 * size_px) + 8, rng.uniform(0, 360), rng.log_uniform(0.3, 3)
-    spot = rng.uniform(0, 1, 2) * frame.shape[::-1]
+    spot = rng.uniform(0, 1, 2) * frame.shape[1::-1]
     patch = cv2.getRectSubPix(frame, (int(side * zoom) + 1,) * 2, spot.tolist(), patchType=cv2.CV_32F)
-    picture = np.tanh((cv2.resize(patch, (side, side)) - patch.mean()) / (patch.std() + 8))
+    picture = np.tanh((np.atleast_3d(cv2.resize(patch, (side, side))) - patch.mean()) / (patch.std() + 8))
     picture *= rng.log_uniform(0.05, 1) if rng.happens(0.4) else 1
     corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * rng.log_uniform(0.25, 0.9)), heading))
     points = np.repeat(corners, 2, axis=0) + rng.normal(0, 0.03 * size_px, (8, 2))
-    alpha = cv2.fillConvexPoly(np.zeros_like(picture), cv2.convexHull(np.rint(points).astype(np.int32)), (1,))
+    alpha = cv2.fillConvexPoly(
+        np.zeros((side, side), np.float32), cv2.convexHull(np.rint(points).astype(np.int32)), (1,)
+    )
     course = np.radians(heading + rng.normal(0, 60 if rng.happens(0.2) else 5))
     shift = moves * max(1.2, size_px * rng.log_uniform(0.04, 0.5)) * np.array([np.cos(course), np.sin(course)])
-    return [(picture, alpha, step * shift) for step in range(4)]
+    paint = rng.normal(0, rng.log_uniform(0.03, 0.6), picture.shape[2]).astype(np.float32)
+    return [(picture + paint, alpha, step * shift) for step in range(4)]
 
 
 def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Poses:
@@ -68,7 +78,7 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Pos
     route = Route(
         rng,
         through_m=np.zeros(2),
-        at_s=3 * _GAP_S,
+        at_s=3 * GAP_S,
         heading=rng.uniform(0, 2 * np.pi),
         speed_mps=speed,
         turn_rate=0,
@@ -77,12 +87,12 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Pos
     )
     thing, poses = Thing(kind.make(textures), np.zeros(2), route=route, mover_id=1), []
     for step in range(4):
-        time_s = (3 - step * moves) * _GAP_S
+        time_s = (3 - step * moves) * GAP_S
         place = np.append(route.position(time_s), 0)
         view = View(place - _RANGE_M * rotation[:, 2], rotation, scale * _RANGE_M, (side, side))
         canvas = Canvas(np.full((side, side, 4), 128, np.uint8))
         draw_thing(canvas, thing, thing.points(time_s), view)
-        picture = cv2.cvtColor(canvas.image, cv2.COLOR_BGRA2GRAY).astype(np.float32) / 128 - 1
+        picture = canvas.image[..., :3].astype(np.float32) / 128 - 1
         poses.append((picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale))
     return poses
 
@@ -114,11 +124,12 @@ def _paste(
     frame: np.ndarray, picture: np.ndarray, alpha: np.ndarray, centre: np.ndarray
 ) -> tuple[tuple[slice, slice], np.ndarray]:
     corner = centre - len(picture) / 2
-    left, top = np.clip(corner, 0, np.array(frame.shape[::-1]) - 1).astype(int).tolist()
+    left, top = np.clip(corner, 0, np.array(frame.shape[1::-1]) - 1).astype(int).tolist()
     region = np.s_[top : top + len(picture), left : left + len(picture)]
-    shift, size = np.column_stack([np.eye(2), corner - (left, top)]), frame[region].shape[::-1]
+    shift, size = np.column_stack([np.eye(2), corner - (left, top)]), frame[region].shape[1::-1]
     paint, cover = (
-        cv2.GaussianBlur(cv2.warpAffine(layer, shift, size), (5, 5), 0.7) for layer in (picture * alpha, alpha)
+        cv2.GaussianBlur(cv2.warpAffine(layer, shift, size), (5, 5), 0.7)
+        for layer in (picture * alpha[..., None], alpha)
     )
-    frame[region] = np.clip(paint + (1 - cover) * frame[region] + 0.5, 0, 255)
+    frame[region] = np.clip(np.atleast_3d(paint) + (1 - cover[..., None]) * frame[region] + 0.5, 0, 255)
     return region, cover

@@ -1,95 +1,116 @@
-"""Labels a user's scenes with what the priors and the networks so far can vouch for, and marks the rest as ignored."""
+"""Labels footage with hindsight: each track is judged by its whole life, and by the rigid-world test."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 
 import cv2
 import numpy as np
 
-from uav_mod.detection.crops import Crops
-from uav_mod.detection.masks import find_blobs, paint
-from uav_mod.detection.tiles import place_tiles
-from uav_mod.imageops.dis import TileFlow
-from uav_mod.runtime.engine import Engine
-from uav_mod.training.data.layers import fit_layers
-from uav_mod.training.data.mining import suspects
-from uav_mod.training.data.priors import Verdict, judge
-from uav_mod.training.data.sampling import AlignedScene
+from uav_mod.training.data.candidates import Sighting, Track
+from uav_mod.training.data.recovery import recover
+from uav_mod.training.data.rigid_test import Motion, classify
 from uav_mod.training.data.scenes import IGNORED
+from uav_mod.training.data.shots import Shot, split_into_shots
+from uav_mod.types import Mask
 
-_SURE = 1.5
-"""Log odds, for or against."""
-_MOST_TILES = 24
-
-
-def _difference_scout(**inputs: np.ndarray) -> list[np.ndarray]:
-    """A scout with nothing to learn: the newest frame differs from two earlier ones where something may move."""
-    newest, *earlier = (cv2.blur(frame, (3, 3)) for frame in inputs["frames"][0])
-    apart = cv2.min(cv2.absdiff(newest, earlier[0]), cv2.absdiff(newest, earlier[2]))
-    apart = cv2.resize(apart.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    apart = cv2.morphologyEx(apart, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    return [(apart / (2 + float(apart.mean())) - 4)[None, None]]
+MOST_MOVERS = 150
+"""In a frame. The ids above are for pasted ones."""
+_SHORTEST_SHOT_FRAMES = 7
+_TEST_EVERY_FRAMES = 2
+_SHORTEST_LIFE_FRAMES = 5
+_SURE_SCORE, _EVEN_SCORE = 0.9, 0.5
+_SAME_OBJECT_SHARE = 0.3
+_UNCLEAR_MARGIN_PX = 5
 
 
-class DifferenceScout:
-    input_names = ("frames", "flow", "geometry")
-    __call__ = staticmethod(_difference_scout)
+class Label(Enum):
+    MOVER = auto()
+    GROUND = auto()
+    UNCLEAR = auto()
 
 
-@dataclass(frozen=True)
-class Teacher:
-    scout: Engine
-    segmenter: Engine | None
-    flow: TileFlow
-    tile_px: int
-
-    def labelled(self, scene: AlignedScene) -> np.ndarray:
-        """A map of ids, as the simulator would give."""
-        movers, unclear = np.zeros_like(scene.ids), np.zeros_like(scene.ids)
-        found = suspects(scene, self.scout)
-        edges = found.xyxy
-        for left, top, right, bottom in edges[_MOST_TILES:].astype(int).tolist():
-            unclear[top:bottom, left:right] = 255
-        if len(edges):
-            squares = place_tiles(edges[:_MOST_TILES], found.step[:_MOST_TILES], self.tile_px)
-            for answers, corner, step in zip(
-                self._answers(scene, squares, edges[:_MOST_TILES]), squares.corners, squares.steps, strict=True
-            ):
-                for canvas, logits in zip((movers, unclear), answers, strict=True):
-                    _paint(canvas, logits, corner, step[0])
-        blobs = cv2.connectedComponents(movers)[1]
-        return np.where(movers, blobs % 200 + 1, (unclear > 0) * IGNORED).astype(np.uint8)
-
-    def _answers(self, scene: AlignedScene, squares: Crops, xyxy: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        inputs = scene.segmenter_inputs(squares, xyxy, self.flow)
-        tiles, flows, geometry = inputs["tiles"], inputs["flows"], inputs["geometry"]
-        opinions = [None] * len(tiles)
-        if self.segmenter:
-            opinions = list(self.segmenter(**{name: inputs[name] for name in self.segmenter.input_names})[0][:, 0])
-        return [_answer(*each) for each in zip(tiles, flows, geometry, opinions, strict=True)]
+def label_frames(
+    pictures: Sequence[np.ndarray], find_tracks: Callable[[Shot], list[Track]], ignored: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """For frames one gap apart, maps of ids as the simulator would give. What is unclear or `ignored` is IGNORED."""
+    ids: list[np.ndarray] = []
+    for shot in split_into_shots(pictures, ignored):
+        if len(shot) < _SHORTEST_SHOT_FRAMES:
+            ids += [np.full_like(image, IGNORED) for image in shot.greys]
+        else:
+            tracks = find_tracks(shot)
+            ids += _painted(shot, tracks, list(map(judge, tracks, _motions(shot, tracks))))
+    if ignored is not None:
+        for each in ids:
+            each[ignored] = IGNORED
+    return ids
 
 
-def _answer(
-    tile: np.ndarray, flows: np.ndarray, geometry: np.ndarray, logits: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Two maps, positive on movers and on what is unclear. A network draws the better outline, where it sees one."""
-    layers, nothing = fit_layers(tile, flows), np.full(tile.shape[1:], -1, np.float32)
-    verdict, solved = judge(layers, geometry), layers.mask.astype(np.float32) * 2 - 1
-    if logits is None:
-        around = cv2.copyMakeBorder(-nothing[6:-6, 6:-6], 6, 6, 6, 6, cv2.BORDER_CONSTANT, value=(-1,))
-        return {Verdict.MOVES: (solved, nothing), Verdict.UNCLEAR: (nothing, around)}.get(verdict, (nothing, nothing))
-    sure = logits[6:-6, 6:-6].max() > 2 * _SURE
-    if verdict is Verdict.STANDS:
-        return nothing, logits if sure else nothing
-    if verdict is Verdict.UNCLEAR:
-        return (logits, nothing) if sure else (nothing, np.maximum(logits + _SURE, solved))
-    agreed = np.count_nonzero(layers.mask & (logits > 0)) > 0.5 * np.count_nonzero(layers.mask)
-    return logits if agreed else solved, nothing
+def _motions(shot: Shot, tracks: Sequence[Track]) -> list[Counter[Motion]]:
+    """For each track, how often the rigid-world test gave each answer."""
+    by_frame: dict[int, list[tuple[int, Sighting]]] = defaultdict(list)
+    for number, track in enumerate(tracks):
+        for sighting in track:
+            by_frame[sighting.frame].append((number, sighting))
+    votes: list[Counter[Motion]] = [Counter() for _ in tracks]
+    for frame, present in by_frame.items():
+        if frame % _TEST_EVERY_FRAMES == 0 or any(len(tracks[number]) == 1 for number, _ in present):
+            for (number, _), motion in zip(present, classify(shot, frame, [each for _, each in present]), strict=True):
+                votes[number][motion] += 1
+    return votes
 
 
-def _paint(canvas: np.ndarray, logits: np.ndarray, corner: np.ndarray, step: float) -> None:
-    blobs = find_blobs(logits, (corner[0], corner[1]), (step, step))
-    for logit_map, xyxy in zip(blobs.logit_map, blobs.xyxy.clip(0), strict=True):
-        left, top, patch = paint(logit_map, np.add(xyxy.astype(int), (0, 0, 1, 1)).tolist())
-        place = canvas[top : top + patch.shape[0], left : left + patch.shape[1]]
-        if place.shape == patch.shape:
-            place |= patch
+def judge(track: Track, votes: Counter[Motion]) -> Label:
+    answers = max(1, votes.total() - votes[Motion.UNKNOWN])
+    off_line, rigid = (votes[motion] > answers / 2 for motion in (Motion.OFF_LINE, Motion.RIGID))
+    if track[0].score is None:
+        # A blob may be a part of a mover, or several, so it can only be spared from being ground.
+        return Label.UNCLEAR if off_line or votes[Motion.UNKNOWN] else Label.GROUND
+    # A score starts low and rises, so the better part of its life speaks for a track.
+    score, lasts = np.quantile([each.score or 0.0 for each in track], 0.75), len(track) >= _SHORTEST_LIFE_FRAMES
+    if rigid:
+        return Label.UNCLEAR if lasts and score >= _SURE_SCORE else Label.GROUND
+    if lasts and score >= (_EVEN_SCORE if off_line else _SURE_SCORE):
+        return Label.MOVER
+    return Label.GROUND if not off_line and (score < _EVEN_SCORE or not lasts) else Label.UNCLEAR
+
+
+def _painted(shot: Shot, tracks: Sequence[Track], labels: Sequence[Label]) -> list[np.ndarray]:
+    ids, unclear = ([np.zeros_like(image) for image in shot.greys] for _ in range(2))
+    movers = [track for track, label in zip(tracks, labels, strict=True) if label is Label.MOVER]
+    for track in sorted(movers, key=len, reverse=True):
+        for sighting in track:
+            _add_mover(ids[sighting.frame], sighting.mask)
+    for track in movers:
+        seen = {sighting.frame for sighting in track}
+        for sighting, direction in ((each, way) for each in track for way in (1, -1) if each.frame + way not in seen):
+            _add_missed(shot, sighting, direction, ids, unclear)
+    for track in (track for track, label in zip(tracks, labels, strict=True) if label is Label.UNCLEAR):
+        for sighting in track:
+            unclear[sighting.frame][sighting.mask.place] |= sighting.mask.pixels
+    for own, doubt in zip(ids, unclear, strict=True):
+        own[(cv2.dilate(doubt, np.ones((2 * _UNCLEAR_MARGIN_PX + 1,) * 2, np.uint8)) > 0) & (own == 0)] = IGNORED
+    return ids
+
+
+def _add_missed(
+    shot: Shot, sighting: Sighting, direction: int, ids: Sequence[np.ndarray], unclear: Sequence[np.ndarray]
+) -> None:
+    for frame, mask, sure in recover(shot, sighting, direction):
+        if _is_taken(ids[frame], mask):
+            return
+        if sure:
+            _add_mover(ids[frame], mask)
+        else:
+            unclear[frame][mask.place] = 255
+
+
+def _is_taken(ids: np.ndarray, mask: Mask) -> bool:
+    return np.count_nonzero(ids[mask.place][mask.pixels > 0]) > _SAME_OBJECT_SHARE * np.count_nonzero(mask.pixels)
+
+
+def _add_mover(ids: np.ndarray, mask: Mask) -> None:
+    if not _is_taken(ids, mask):
+        place, last = ids[mask.place], int(ids.max())
+        place[(mask.pixels > 0) & (place == 0)] = last + 1 if last < MOST_MOVERS else IGNORED

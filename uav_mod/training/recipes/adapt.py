@@ -1,120 +1,212 @@
-"""The default recipe: adapts the scout and the segmenters to unlabelled footage."""
+"""The default recipe: adapts the scout and the segmenters to unlabelled footage, and checks that it helped."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
 from tqdm import tqdm
 
 from uav_mod.config import Settings
+from uav_mod.detection.ignore_mask import IgnoreMask
+from uav_mod.detector import Detector
 from uav_mod.errors import TrainingError
-from uav_mod.imageops.dis import DisTileFlow
 from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import LOOKS
 from uav_mod.simulation.textures import Textures
-from uav_mod.training.data.footage import open_footage, split_by_sequence
+from uav_mod.training.data.candidates import changing_blobs, detected_tracks
+from uav_mod.training.data.footage import open_footage
+from uav_mod.training.data.labelled_footage import LabelledFootage, scenes_of
 from uav_mod.training.data.mining import mine_crops
-from uav_mod.training.data.own_scenes import read_window, save_windows
 from uav_mod.training.data.pasting import with_pasted_movers
-from uav_mod.training.data.pseudo_labels import DifferenceScout, Teacher
 from uav_mod.training.data.samples import Samples, write_samples
 from uav_mod.training.data.sampling import align_scene
-from uav_mod.training.data.scenes import Scene
+from uav_mod.training.data.scenes import IGNORED, Scene
 from uav_mod.training.data.shards import Miner, simulated_shards
 from uav_mod.training.engine.workers import joined_workers
+from uav_mod.training.loop import CHECKPOINT_NAME, check_identity
+from uav_mod.training.recipes.comparison import Comparison
+from uav_mod.training.recipes.held_out import HeldOutFootage
 from uav_mod.training.recipes.settings import AdaptSettings
-from uav_mod.training.recipes.stage import TILE_PX, Stage, host_engine, tile_flow, tile_miner
+from uav_mod.training.recipes.stage import Stage, host_engine, tile_flow, tile_miner
+from uav_mod.weights.atomic import write_atomically
 from uav_mod.weights.complete import complete_weights
 from uav_mod.weights.folder import WeightsFolder
 
-_WINDOWS_PER_SHARD = 25
+REPORT_FILES = ("report.json", "changes.jpg")
 _SEGMENTERS = {"fast": ["segmenter_dis"], "accurate": ["segmenter_raft"], "both": ["segmenter_dis", "segmenter_raft"]}
+_TILES_PER_SCENE = {"segmenter_dis": 16, "segmenter_raft": 8}
+_CANDIDATE_SCORE = 0.15
+"""Hindsight gets even faint tracks to judge."""
+_OWN_SHARE = 0.5
+"""Of a batch. The rest is simulated."""
+_KEPT_SHARE = 0.2
+_RATE, _RATE_FROM_SCRATCH = 1e-3, 1e-2
+_WHOLE = "whole"
+"""A file that marks the starting weights as ready."""
 
 
 def train_adapted(
     inputs: Sequence[Path], out: Path, settings: AdaptSettings, *, steps: int = 2000, seed: int = 0
-) -> None:
-    """`steps` is for each network. A run that was stopped goes on where it was."""
+) -> Comparison | None:
+    """`steps` is for each network. A run that was stopped goes on where it was. Of several processes, one compares."""
     if WeightsFolder(settings.weights).path.resolve() == out.resolve():
         raise TrainingError(f"{out} holds the weights to start from; choose another folder for the result")
+    paths = [source.path for source in open_footage(inputs, settings.topic)]
+    IgnoreMask(settings.ignore_mask)  # Refuses a bad one now.
+    digest = _digest(paths, settings, seed)
+    check_identity(out / "training" / "scout", _identity(digest) | {"seed": seed})
+    new_round = partial(_Round, paths, settings, seed, digest)
+    start = out / "training" / f"start_{digest}"
     with joined_workers() as workers:
-        _Adaptation(inputs, out, settings, steps, seed).run()
-        if workers.leads:
-            complete_weights(out, settings.weights)
+        # A run keeps its starting weights, so that it can go on after an upgrade has replaced the bundled ones.
+        if not all(workers.gathered((start / _WHOLE).exists())):
+            if settings.from_scratch:
+                new_round(out=start, start=None).train(steps)
+            if os.environ.get("LOCAL_RANK", "0") == "0":
+                _complete_start(start, out, settings)
+            workers.wait()
+        last_round = new_round(out=out, start=start)
+        last_round.train(steps)
+        return last_round.conclude(start) if workers.leads else None
 
 
-class _Adaptation:
-    def __init__(self, inputs: Sequence[Path], out: Path, settings: AdaptSettings, steps: int, seed: int) -> None:
-        self._out, self._settings, self._steps, self._seed = out, settings, steps, seed
-        sources, weights = open_footage(inputs, settings.topic), settings.weights
-        self._scout = DifferenceScout() if settings.from_scratch else host_engine(weights, "scout")
-        names = _SEGMENTERS[
-            ("both" if torch.cuda.is_available() else "fast") if settings.presets == "auto" else settings.presets
-        ]
-        self._flows = {name: tile_flow(name, settings.raft_weights, bfloat16=settings.cpu_bfloat16) for name in names}
-        segmenter = None if settings.from_scratch else host_engine(weights, names[0])
-        self._teacher = Teacher(self._scout, segmenter, self._flows[names[0]] if segmenter else DisTileFlow(), TILE_PX)
-        files = [(str(s.path.resolve()), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in sources]
-        self._digest = hashlib.sha256(repr((files, asdict(settings), seed)).encode()).hexdigest()[:12]
-        self._cache = out / "training" / f"samples_{self._digest}"
-        sequences = [save_windows(s, self._cache / f"input_{n}", settings.windows) for n, s in enumerate(sources)]
-        self._windows = [[path for paths in part for path in paths] for part in split_by_sequence(sequences, window=1)]
+class _Round:
+    """Labels the footage with the help of the `start` weights, and trains on from them. With none, it starts afresh."""
 
-    def run(self) -> None:
-        for name, flow in self._flows.items():
-            self._teach(name, tile_miner(self._scout, flow, per_scene=24 if name == "segmenter_dis" else 14))
-        self._teach("scout", mine_crops)
+    def __init__(
+        self, inputs: Sequence[Path], settings: AdaptSettings, seed: int, digest: str, *, out: Path, start: Path | None
+    ) -> None:
+        self._out, self._start, self._settings, self._seed = out, start, settings, seed
+        self._identity, self._cache = _identity(digest), out / "training" / f"shards_{digest}"
+        presets = ("both" if torch.cuda.is_available() else "fast") if settings.presets == "auto" else settings.presets
+        self._networks, self._preset = ["scout", *_SEGMENTERS[presets]], "accurate" if presets == "accurate" else "fast"
+        self._flows = {
+            name: tile_flow(name, settings.raft_weights, bfloat16=settings.cpu_bfloat16) for name in self._networks[1:]
+        }
+        teacher = self._detector(start, min_score=_CANDIDATE_SCORE) if start else None
+        self._footage = LabelledFootage(
+            inputs,
+            self._cache,
+            partial(detected_tracks, detector=teacher) if teacher else changing_blobs,
+            topic=settings.topic,
+            windows=settings.windows,
+            ignore=IgnoreMask(settings.ignore_mask),
+            hold_out_last=bool(settings.labels),
+        )
+        self._held_out = HeldOutFootage(self._footage, settings.labels, inputs[-1])
 
-    def _teach(self, name: str, miner: Miner) -> None:
-        settings, scratch = self._settings, self._settings.from_scratch
-        training, validation = (self._samples(f"{name}_{n}", paths, miner) for n, paths in enumerate(self._windows))
+    def train(self, steps: int) -> None:
+        for name in self._networks:
+            self._train_network(name, steps)
+
+    def _train_network(self, name: str, steps: int) -> None:
+        settings, scratch, miner = self._settings, self._settings.from_scratch, self._miner(name)
+        training, validation = self._own_samples(name, miner)
         sources = [(training, 1.0)]
         if settings.rehearsed_scenes and not scratch:
-            looks = LOOKS if settings.rehearsed_looks == "all" else ["day"]
-            shards = simulated_shards(
-                self._cache,
-                f"{name}_rehearsal",
-                miner,
-                scenes=settings.rehearsed_scenes,
-                textures=settings.textures,
-                seed=self._seed,
-                looks=looks,
-            )
-            sources = [(training, 0.5), (Samples(shards), 0.5)]
+            sources = [(training, _OWN_SHARE), (self._rehearsal(name, miner), 1 - _OWN_SHARE)]
         stage = Stage(
             name=name,
-            start=None if scratch else (settings.weights, name),
-            steps=self._steps,
-            learning_rate=1e-2 if scratch else 1e-3,
+            start=(self._start, name) if self._start else None,
+            steps=steps,
+            learning_rate=_RATE_FROM_SCRATCH if scratch else _RATE,
             seed=self._seed,
             cpu_bfloat16=settings.cpu_bfloat16,
-            # With no network to vouch for them, the priors' outlines are hulls, and too wide.
-            positive_weight=0.3 if scratch and name != "scout" else 1.2,
-            kept_share=0.0 if scratch else 0.2,
+            kept_share=0.0 if scratch else _KEPT_SHARE,
         )
-        provenance: dict[str, Any] = {"recipe": "adapt", "footage_and_settings": self._digest}
-        stage.train(sources, validation, self._out, provenance)
+        stage.train(sources, validation, self._out, self._identity)
 
-    def _samples(self, name: str, windows: list[Path], miner: Miner) -> Samples:
-        shards = []
-        for start in tqdm(range(0, len(windows), _WINDOWS_PER_SHARD), desc=name, unit="shard"):
-            rng = Rng(self._seed, start, len(windows))
-            scenes = self._labelled(windows[start : start + _WINDOWS_PER_SHARD], rng)
-            shards.append(write_samples(self._cache / name / f"{start:06d}.npy", miner(scenes, rng)))
+    def conclude(self, start: Path) -> Comparison:
+        """Completes the folder, and puts the starting networks back if the new ones are worse."""
+        complete_weights(self._out, start)
+        folders = {} if self._settings.from_scratch else {"before": start}
+        comparison = Comparison({name: self._detector(path) for name, path in (folders | {"after": self._out}).items()})
+        for part in self._held_out:
+            comparison.add(part)
+        if comparison.is_worse:
+            _copy_networks(self._out, self._out / "training" / "rejected", WeightsFolder(self._out).entries())
+            _copy_networks(start, self._out, self._networks)
+        for name, content in zip(REPORT_FILES, (comparison.as_json(), comparison.picture()), strict=True):
+            write_atomically(self._out / name, content)
+        return comparison
+
+    def _detector(self, weights: Path, **changes: float) -> Detector:
+        files = {"raft_weights": self._settings.raft_weights, "ignore_mask": self._settings.ignore_mask}
+        return Detector(Settings.from_preset(self._preset, weights=weights, **files, **changes))
+
+    def _miner(self, name: str) -> Miner:
+        if name == "scout":
+            return mine_crops
+        scout = host_engine(self._start or self._out, "scout")
+        return tile_miner(scout, self._flows[name], _TILES_PER_SCENE[name])
+
+    def _own_samples(self, name: str, miner: Miner) -> tuple[Samples, Samples]:
+        """For training and for validation."""
+        takes = self._footage.takes
+        files = {take: [self._cache / name / f"{take.name}_{side}.npy" for side in range(2)] for take in takes}
+        missing = [take for take in takes if not all(file.exists() for file in files[take])]
+        for take, pictures, ids in tqdm(self._footage.read(missing), name, len(missing), unit="take"):
+            for file, ends in zip(files[take], (take.training, take.held_out), strict=True):
+                rng = Rng(self._seed, takes.index(take))
+                write_samples(file, miner(self._with_pasted_movers(scenes_of(pictures, ids, ends), rng), rng))
+        training, validation = zip(*files.values(), strict=True)
+        return Samples(training), Samples(validation)
+
+    def _with_pasted_movers(self, scenes: Iterable[Scene], rng: Rng) -> Iterator[Scene]:
+        settings = self._settings
+        for scene in scenes:
+            if not settings.pasted_movers:
+                yield scene
+            elif aligned := align_scene(scene, Settings.work_pixels):
+                textures, simulated = Textures(settings.textures, rng), not settings.from_scratch
+                pasted = with_pasted_movers(aligned, textures, settings.pasted_movers, simulated=simulated)
+                if (ignored := self._footage.ignore.sized(aligned.clip.size)) is not None:
+                    pasted.ids[ignored] = IGNORED
+                yield pasted
+
+    def _rehearsal(self, name: str, miner: Miner) -> Samples:
+        settings = self._settings
+        shards = simulated_shards(
+            self._cache,
+            f"{name}_rehearsal",
+            miner,
+            scenes=settings.rehearsed_scenes,
+            seed=self._seed,
+            looks=LOOKS if settings.rehearsed_looks == "all" else ["day"],
+            textures=settings.textures,
+        )
         return Samples(shards)
 
-    def _labelled(self, windows: Iterable[Path], rng: Rng) -> Iterator[Scene]:
-        """Each window is labelled once, for all networks."""
-        pasted, simulated = self._settings.pasted_movers, not self._settings.from_scratch
-        for path in windows:
-            if aligned := align_scene(read_window(path), Settings().work_pixels):
-                labels = ({"ids": self._teacher.labelled(scene)} for scene in [aligned])
-                file = write_samples(self._cache / "labels" / f"{path.parent.name}_{path.name}", labels)
-                labelled = replace(aligned, ids=np.load(file)["ids"][0])
-                for _ in range(2 if pasted else 1):
-                    textures = Textures(self._settings.textures, rng)
-                    yield with_pasted_movers(labelled, textures, pasted, simulated=simulated)
+
+def _identity(digest: str) -> dict[str, str | int]:
+    return {"recipe": "adapt", "footage_and_settings": digest}
+
+
+def _digest(inputs: Sequence[Path], settings: AdaptSettings, seed: int) -> str:
+    """Names a run. Settings that the first release lacked count only when given, so that its runs resume."""
+    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    values = {name: value for name, value in asdict(settings).items() if name not in ("labels", "ignore_mask")}
+    if settings.ignore_mask:
+        values["ignore_mask"] = hashlib.sha256(Path(settings.ignore_mask).expanduser().read_bytes()).hexdigest()
+    if settings.labels and len(inputs) > 1:
+        values["held_out"] = "last"
+    return hashlib.sha256(repr((files, values, seed)).encode()).hexdigest()[:12]
+
+
+def _complete_start(start: Path, out: Path, settings: AdaptSettings) -> None:
+    if (out / "training" / "scout" / CHECKPOINT_NAME).exists() and (out / "settings.json").exists():
+        # A run of the first release kept no starting weights. What it has learnt stands in.
+        _copy_networks(out, start, WeightsFolder(out).entries())
+    complete_weights(start, settings.weights)
+    complete_weights(start)
+    write_atomically(start / _WHOLE, b"")
+
+
+def _copy_networks(source: Path, target: Path, names: Iterable[str]) -> None:
+    folder = WeightsFolder(source)
+    for name in names:
+        WeightsFolder(target).write(name, folder.entry(name), **folder.files(name))

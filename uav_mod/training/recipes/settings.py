@@ -31,6 +31,10 @@ class AdaptSettings(_SharedSettings):
     )
     rehearsed_scenes: int = setting(300, "Simulated scenes that keep old skills fresh.", limits=(0, 10**5))
     rehearsed_looks: str = setting("all", "The looks of those scenes.", choices=("all", "day"))
+    ignore_mask: str = setting("", "An image that is white where nothing is to be learnt, such as on a propeller.")
+    labels: str = setting(
+        "", "Labels of the last input, as `eval` takes them. They score the result, and teach nothing."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
