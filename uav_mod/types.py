@@ -116,8 +116,8 @@ class Proposals(Table):
     velocity_sigma: np.ndarray
     step: np.ndarray
     """The frame's pixels to one of the view that found it."""
-    logit_map: np.ndarray
-    """Of `detection.masks.LogitMap`: the network's output that holds its mask."""
+    outline: np.ndarray
+    """Of `detection.masks.Outline`. None for what is only a place to look at."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ def test_a_scout_that_answers_its_targets_gives_back_touching_objects_one_by_one
     objects, logits = targets["objects"].astype(np.float32), (targets["target"] - np.float32(128)) / 20
     objects[0] = 12 * objects[0] - 9
     crop = Crops(np.array([[100.0, 50.0]]), np.full((1, 2), 2.0), (128, 64))
-    found = as_detections(suppress(read_instances(logits[None, None], objects[None], crop, 0.1)), (400, 200), None)
+    found = as_detections(suppress(read_instances(logits[None], objects[None], crop, 0.1)), (400, 200), None)
     found = found.take(np.argsort(found.xyxy[:, 0]))
     np.testing.assert_allclose(found.xyxy, xyxy[1:7] * 2 + (100, 50, 100, 50), atol=0.1)
     np.testing.assert_allclose(found.velocity, shifts[1:7] * 20, rtol=0.01)

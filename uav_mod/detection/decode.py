@@ -3,7 +3,6 @@
 import numpy as np
 
 from uav_mod import boxes
-from uav_mod.detection.masks import paint
 from uav_mod.types import Detections, Proposals, Size, object_array
 
 _SAME_IOU = 0.45
@@ -12,39 +11,29 @@ _PART_SHARE = 0.7
 _REFINED_BONUS_LOGIT = 1.0
 _LOGIT_PER_DOUBLED_AREA = 1.0
 """A part can look surer than its whole."""
-_SHARED_SHARE = 0.1
 
 
 def suppress(proposals: Proposals) -> Proposals:
     """Views and tiles overlap, and a part of a large object may have been found by itself."""
     areas, logits = boxes.area(proposals.xyxy), proposals.logit
     bonus = _LOGIT_PER_DOUBLED_AREA * np.log2(areas + 1) + _REFINED_BONUS_LOGIT * proposals.refined
-    order = np.lexsort((-(logits + bonus), logits <= 0))
+    order = np.lexsort((-(logits + bonus), logits <= 0, ~proposals.outline.astype(bool)))
     ranked, areas = proposals.take(order), areas[order]
     lesser, greater, shared = boxes.overlapping_pairs(ranked.xyxy)
     same = shared > _SAME_IOU * (areas[lesser] + areas[greater] - shared)
     nested = shared > _PART_SHARE * np.minimum(areas[lesser], areas[greater])
     kept, centres = np.ones(len(ranked), bool), boxes.centres(ranked.xyxy)
     for row, rival, is_same in zip(*(each[same | nested].tolist() for each in (lesser, greater, same)), strict=True):
-        if (
-            kept[row]
-            and kept[rival]
-            and (is_same or ranked.logit_map[rival].covers(centres[row]) or areas[row] > areas[rival])
-        ):
-            kept[row] = False
+        if kept[row] and kept[rival]:
+            is_part = (outline := ranked.outline[rival]) is None or outline.covers(centres[row])
+            kept[row] = not (is_same or is_part)
     return ranked.take(kept)
 
 
 def as_detections(proposals: Proposals, frame_size: Size, ignored: np.ndarray | None) -> Detections:
     """`ignored` is at the frame's size."""
-    bounds = np.rint(proposals.xyxy).clip(0, np.tile(frame_size, 2)).astype(int)
-    inside = boxes.sizes(bounds).min(axis=1) > 0
-    proposals, bounds = proposals.take(inside), bounds[inside]
-    rivals = _rivals(proposals)
-    masks = [
-        paint(logit_map, own, proposals.xyxy[rivals[row]] if row in rivals else None)
-        for row, (logit_map, own) in enumerate(zip(proposals.logit_map, bounds.tolist(), strict=True))
-    ]
+    proposals = proposals.take(proposals.outline.astype(bool))
+    masks = [outline.paint(frame_size) for outline in proposals.outline]
     areas = np.array([np.count_nonzero(mask.pixels) for mask in masks], int)
     if ignored is not None:
         areas *= np.array([np.count_nonzero(mask.pixels[ignored[mask.place]]) for mask in masks], int) < areas / 2
@@ -58,15 +47,3 @@ def as_detections(proposals: Proposals, frame_size: Size, ignored: np.ndarray | 
         areas,
     )
     return found.take(areas > 0)
-
-
-def _rivals(proposals: Proposals) -> dict[int, list[int]]:
-    """The scout's map holds all that moves, so its objects leave to a believed neighbour what is the neighbour's."""
-    first, second, shared = boxes.overlapping_pairs(proposals.xyxy)
-    rows, others, shared = np.append(first, second), np.append(second, first), np.tile(shared, 2)
-    counts = ~proposals.refined[rows] & (proposals.logit[others] > 0)
-    counts &= shared > _SHARED_SHARE * boxes.area(proposals.xyxy)[rows]
-    rivals: dict[int, list[int]] = {}
-    for row, other in zip(rows[counts].tolist(), others[counts].tolist(), strict=True):
-        rivals.setdefault(row, []).append(other)
-    return rivals

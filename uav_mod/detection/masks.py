@@ -6,117 +6,154 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from uav_mod import boxes
 from uav_mod.types import Mask, Proposals, Size, object_array
 
 _UNKNOWN_SPEED_PX_S = 1e4
-_MOST_BLOBS = 500
 _CLEAR_LOGIT = 3.0
 """Logits are clipped here, so that interpolation puts an edge half way between two sure pixels."""
-_LEAST_FILL = 0.45
-"""A mask whose own box is a smaller share of its object's has missed most of it."""
+_MOST_BLOBS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class LogitMap:
+class Outline:
+    """One object in a map that may hold many. Its mask at full size is made only if it survives suppression."""
+
     logits: np.ndarray
-    origin: tuple[float, float]
-    step: tuple[float, float]
-    """The map's top left corner, and the size of its pixels, in the frame."""
+    edge_logit: float
+    labels: np.ndarray
+    label: int
+    cells: Sequence[int]
+    """Its box in the map, xyxy."""
+    origin: Sequence[float]
+    step: Sequence[float]
+    """The map's top left corner, and the size of its cells, in the frame."""
 
-    def covers(self, point: np.ndarray) -> bool:
-        x, y = np.floor((point - self.origin) / self.step).astype(int)
-        return bool((self.logits[max(y - 1, 0) : max(y + 2, 0), max(x - 1, 0) : max(x + 2, 0)] > 0).any())
+    def covers(self, point: Sequence[float]) -> bool:
+        x, y = (int((point[axis] - self.origin[axis]) // self.step[axis]) for axis in (0, 1))
+        return bool((self.labels[max(y - 1, 0) : max(y + 2, 0), max(x - 1, 0) : max(x + 2, 0)] == self.label).any())
 
-    def cells(self, corner: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and columns of its objects, in a larger map of the same step that starts at `corner`."""
-        rows, columns = np.nonzero(self.logits > 0)
-        left, top = np.rint(np.subtract(self.origin, corner) / self.step).astype(int)
+    def is_cut(self, frame_size: Size) -> bool:
+        """Whether it reaches an edge of its map that lies within the frame."""
+        (x, y), (left, top, right, bottom), (height, width) = self.origin, self.cells, self.labels.shape
+        return (
+            (left == 0 and x > 0)
+            or (top == 0 and y > 0)
+            or (right == width and x + (width + 1) * self.step[0] < frame_size[0])
+            or (bottom == height and y + (height + 1) * self.step[1] < frame_size[1])
+        )
+
+    def own_cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns."""
+        left, top, right, bottom = self.cells
+        rows, columns = np.nonzero(self.labels[top:bottom, left:right] == self.label)
         return rows + top, columns + left
 
-    def sampled(self, left: int, top: int, size: Size) -> np.ndarray:
-        """At these pixels of the frame."""
-        (x, y), (across, down) = self.origin, self.step
-        matrix = np.array(
-            [[1 / across, 0, (left + 0.5 - x) / across - 0.5], [0, 1 / down, (top + 0.5 - y) / down - 0.5]]
-        )
+    def paint(self, frame_size: Size) -> Mask:
+        (x, y), (across, down), (first_column, first_row, end_column, end_row) = self.origin, self.step, self.cells
+        left, top = max(0, int(x + (first_column - 0.5) * across)), max(0, int(y + (first_row - 0.5) * down))
+        right = min(frame_size[0], int(x + (end_column + 0.5) * across) + 1)
+        bottom = min(frame_size[1], int(y + (end_row + 0.5) * down) + 1)
+        if right <= left or bottom <= top:
+            return Mask(0, 0, np.zeros((0, 0), np.uint8))
+        first_column, first_row = max(first_column - 1, 0), max(first_row - 1, 0)
+        around = np.s_[first_row : end_row + 1, first_column : end_column + 1]
+        logits = np.maximum(self.logits[around], self.edge_logit - _CLEAR_LOGIT) - self.edge_logit
+        # A neighbour's cell counts as much against this object as it does for the neighbour.
+        np.minimum(logits, _CLEAR_LOGIT, out=logits)
+        np.negative(logits, out=logits, where=(self.labels[around] != self.label) & (logits > 0))
+        shift_x, shift_y = (left + 0.5 - x) / across - 0.5 - first_column, (top + 0.5 - y) / down - 0.5 - first_row
+        matrix = np.array([[1 / across, 0, shift_x], [0, 1 / down, shift_y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(self.logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        pixels = cv2.warpAffine(logits, matrix, (right - left, bottom - top), None, flags, cv2.BORDER_REPLICATE)
+        pixels = cv2.inRange(pixels, 1e-9, np.inf)
+        x, y, width, height = map(int, cv2.boundingRect(pixels))
+        return Mask(left + x, top + y, pixels[y : y + height, x : x + width])
 
 
-def edge_logits(logits: np.ndarray, edge_logit: float) -> np.ndarray:
-    """For a `LogitMap`, whose objects end at zero."""
-    return np.clip(logits - np.float32(edge_logit), -_CLEAR_LOGIT, _CLEAR_LOGIT)
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells of a stack of maps, (N, H, W), that lie above a logit, and which object each belongs to."""
+
+    labels: np.ndarray
+    """(N, H, W), from 1."""
+    maps: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def connected(cls, logits: np.ndarray, edge_logit: float) -> "Cells":
+        count, height, width = logits.shape
+        # An empty row keeps each map's blobs from the next one's.
+        column = np.zeros((count, height + 1, width), bool)
+        np.greater(logits, edge_logit, out=column[:, :height])
+        labels = cv2.connectedComponents(column.view(np.uint8).reshape(-1, width))[1].reshape(column.shape)
+        return cls(labels[:, :height], *np.unravel_index(np.flatnonzero(column), column.shape))
+
+    @property
+    def places(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.maps, self.rows, self.columns
 
 
-def alone(logits: np.ndarray, own: np.ndarray, edge_logit: float) -> np.ndarray:
-    """The `edge_logits`, without any object but the one that is `own`."""
-    logits = edge_logits(logits, edge_logit)
-    logits[~own & (logits > 0)] = -_CLEAR_LOGIT
-    return logits
+@dataclass(frozen=True, eq=False)
+class Blobs:
+    """Cells, grouped by their labels."""
+
+    cells: Cells
+    order: np.ndarray
+    starts: np.ndarray
+    """Where each blob's cells begin in `order`."""
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Blobs":
+        labels = cells.labels[cells.places]
+        order = np.argsort(labels, kind="stable")
+        return cls(cells, order, np.flatnonzero(np.diff(labels[order], prepend=0)))
+
+    def first(self, values: np.ndarray) -> np.ndarray:
+        """Of each blob, from a value for each cell. So are `most` and `mean`."""
+        return values[self.order[self.starts]]
+
+    def most(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(values[self.order], self.starts)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        counts = np.diff(self.starts, append=len(self.order))
+        return (np.add.reduceat(values[self.order], self.starts).T / counts).T
+
+    def xyxy(self) -> np.ndarray:
+        """In cells."""
+        rows, columns = self.cells.rows, self.cells.columns
+        return self.most(np.column_stack([-columns, -rows, columns + 1, rows + 1])) * (-1, -1, 1, 1)
+
+    def proposals(self, logits: np.ndarray, edge_logit: float, origins: np.ndarray, steps: np.ndarray) -> Proposals:
+        """`origins` and `steps` place each map in the frame. A blob's logit is between its cells' mean and peak."""
+        cells, xyxy = self.cells, self.xyxy()
+        own, maps, labels = logits[cells.places], self.first(cells.maps), self.first(cells.labels[cells.places])
+        sources = list(zip(logits, cells.labels, origins.tolist(), steps.tolist(), strict=True))
+        outlines = [
+            Outline(sources[number][0], edge_logit, sources[number][1], label, box, *sources[number][2:])
+            for number, label, box in zip(maps.tolist(), labels.tolist(), xyxy.tolist(), strict=True)
+        ]
+        in_frame = np.tile(origins[maps], 2) + xyxy * np.tile(steps[maps], 2)
+        return as_proposals(in_frame, (self.mean(own) + self.most(own)) / 2, steps[maps, 0] / 2, outlines)
 
 
-def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels, and a row for each blob: its label and xyxy. On a sparse mask this beats OpenCV's statistics."""
-    labels: np.ndarray = cv2.connectedComponents(mask.view(np.uint8))[1]
-    contours, nesting = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    outer = (contour for number, contour in enumerate(contours) if nesting[0, number, 3] < 0)
-    blobs = np.array([(labels[each.item(1), each.item(0)], *cv2.boundingRect(each)) for each in outer], int).reshape(
-        -1, 5
-    )
-    blobs[:, 3:] += blobs[:, 1:3]
-    return labels, blobs
+def find_blobs(logits: np.ndarray, origin: Sequence[float], step: Sequence[float], edge_logit: float = 0) -> Proposals:
+    """The connected regions of one map."""
+    blobs = Blobs.of(Cells.connected(logits[None], edge_logit))
+    return strongest(blobs.proposals(logits[None], edge_logit, np.array([origin], float), np.array([step], float)))
 
 
-def blob_logit(logits: np.ndarray) -> float:
-    """Between the mean and the peak of its pixels'."""
-    return float(logits.sum() / len(logits) + logits.max()) / 2
+def strongest(proposals: Proposals) -> Proposals:
+    """A ruined frame must not take long."""
+    return proposals if len(proposals) <= _MOST_BLOBS else proposals.take(np.argsort(-proposals.logit)[:_MOST_BLOBS])
 
 
-def find_blobs(
-    logits: np.ndarray, origin: tuple[float, float], step: tuple[float, float], floor: float = 0
+def as_proposals(
+    xyxy: np.ndarray, logit: np.ndarray, step: np.ndarray, outlines: Sequence[Outline] | None = None
 ) -> Proposals:
-    """The connected regions above `floor`, or the largest of them."""
-    labels, blobs = components(logits > floor)
-    blobs = blobs[np.argsort(-boxes.area(blobs[:, 1:]), kind="stable")[:_MOST_BLOBS]]
-    scores, maps = [], []
-    for label, left, top, right, bottom in blobs.tolist():
-        left, top = max(left - 1, 0), max(top - 1, 0)
-        cells = np.s_[top : bottom + 1, left : right + 1]
-        own, corner = labels[cells] == label, (origin[0] + left * step[0], origin[1] + top * step[1])
-        scores.append(blob_logit(logits[cells][own]))
-        maps.append(LogitMap(alone(logits[cells], own, floor), corner, step))
-    xyxy = blobs[:, 1:] * np.tile(step, 2).astype(float) + np.tile(origin, 2)
-    return as_proposals(xyxy, np.array(scores), np.full(len(maps), step[0] / 2), maps)
-
-
-def as_proposals(xyxy: np.ndarray, logit: np.ndarray, step: np.ndarray, maps: Sequence[LogitMap | None]) -> Proposals:
-    """Not refined, and of unknown velocity."""
+    """Not refined, and of unknown velocity. Without `outlines` they are only places to look at."""
     count = len(xyxy)
     velocity, sigma = np.zeros((count, 2)), np.full(count, _UNKNOWN_SPEED_PX_S)
-    return Proposals(xyxy, logit, np.zeros(count, bool), velocity, sigma, step, object_array(maps))
-
-
-def paint(logit_map: LogitMap, bounds: list[int], rivals: np.ndarray | None = None) -> Mask:
-    """The map's object within `bounds`, which are xyxy. `rivals` are the boxes of others that reach into them."""
-    left, top, right, bottom = bounds
-    size = (right - left, bottom - top)
-    pixels = cv2.inRange(logit_map.sampled(left, top, size), 1e-9, np.inf)
-    x, y, width, height = cv2.boundingRect(pixels)
-    if width * height < _LEAST_FILL * size[0] * size[1]:
-        cv2.ellipse(pixels, (((size[0] - 1) / 2, (size[1] - 1) / 2), size, 0), (255,), -1)
-    if rivals is not None:
-        pixels &= _deepest_in_first(np.vstack([bounds, rivals]) - (left, top, left, top), size)
-    x, y, width, height = map(int, cv2.boundingRect(pixels))
-    return Mask(left + x, top + y, pixels[y : y + height, x : x + width])
-
-
-def _deepest_in_first(xyxy: np.ndarray, size: Size) -> np.ndarray:
-    """255 on the pixels that no other box holds nearer to its middle than the first does."""
-    centres, halves = boxes.centres(xyxy), boxes.sizes(xyxy) / 2
-    across, down = (
-        ((np.arange(side) + 0.5 - centres[:, n, None]) / halves[:, n, None]) ** 2 for n, side in enumerate(size)
-    )
-    depths = across[:, None] + down[..., None]
-    others = np.where(np.maximum(across[1:, None], down[1:, :, None]) < 1, depths[1:], np.inf)
-    return (depths[0] <= others.min(axis=0)) * np.uint8(255)
+    column = np.full(count, None) if outlines is None else object_array(outlines)
+    return Proposals(xyxy, logit, np.zeros(count, bool), velocity, sigma, step, column)

@@ -12,14 +12,14 @@ import numpy as np
 from uav_mod import boxes
 from uav_mod.detection.cover import FINEST_STEP, cover
 from uav_mod.detection.crops import Crops
-from uav_mod.detection.instances import LARGEST_PX, read_instances
+from uav_mod.detection.instances import read_instances
 from uav_mod.detection.masks import find_blobs
 from uav_mod.imageops.interface import Array, ImageOps
 from uav_mod.networks.shapes import CROP_SIZE, CROPS_PER_RUN, Views
 from uav_mod.runtime.engine import Engine
 from uav_mod.types import Clip, Proposals, Size, Tracks
 
-_BLOB_FLOOR_LOGIT = -0.5
+_BLOB_EDGE_LOGIT = -0.5
 _SMALL_PX = 14
 """In a view's own pixels. A shorter object is better seen in a finer view."""
 _WIDE_FROM_PX = 18
@@ -78,14 +78,18 @@ class Proposer:
             found = found.joined(self._look(clip, self._due_strips(clip, views.strip)))
         small = (_lengths(found) < _SMALL_PX) & (found.step > FINEST_STEP)
         cues = np.vstack([_strongest(found.take(small)), self._small_tracks(clip, tracks)])
-        return found.take(~small).joined(self._look(clip, cover(cues))) if len(cues) else found
+        if not len(cues):
+            return found
+        close = self._look(clip, cover(cues))
+        close = close.take((boxes.intersection(close.xyxy, cues) > 0).any(axis=1))
+        return found.take(~small).joined(close)
 
     def _look(self, clip: Clip, crops: Crops) -> Proposals:
         logits, *objects = self.scout[crops.size](**scout_request(crops, clip))
         if not objects:
-            return find_blobs(logits[0, 0], (0, 0), tuple(2 * crops.steps[0]), floor=_BLOB_FLOOR_LOGIT)
-        found = read_instances(logits, objects[0], crops, clip.gap_s)
-        return found.take(_is_whole(found, crops.size, clip.size) & (_lengths(found) < 1.5 * LARGEST_PX))
+            return find_blobs(logits[0, 0], (0, 0), 2 * crops.steps[0], _BLOB_EDGE_LOGIT)
+        found = read_instances(logits[:, 0], objects[0], crops, clip.gap_s)
+        return found.take(_is_whole(found, clip.size))
 
     def _due_strips(self, clip: Clip, size: Size) -> Crops:
         """A slower camera has time for more of them in each frame."""
@@ -117,11 +121,8 @@ def _sure_and_some_weak(scores: np.ndarray, sure_above: float) -> np.ndarray:
     return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > sure_above) + _MOST_WEAK_CUES]
 
 
-def _is_whole(found: Proposals, crop_size: Size, frame_size: Size) -> np.ndarray:
+def _is_whole(found: Proposals, frame_size: Size) -> np.ndarray:
     """Whether an object lies in the frame, and clear of any edge of its crop that cuts through the frame."""
-    corners = np.array([each.origin for each in found.logit_map]).reshape(-1, 2)
-    steps = np.array([each.step for each in found.logit_map]).reshape(-1, 2) / 2
-    ends, centres = corners + steps * crop_size, boxes.centres(found.xyxy)
-    clear_before = (found.xyxy[:, :2] > corners + steps) | (corners <= 0)
-    clear_after = (found.xyxy[:, 2:] < ends - steps) | (ends >= np.subtract(frame_size, 1))
-    return (clear_before & clear_after & (centres > 0) & (centres < frame_size)).all(axis=1)
+    centres = boxes.centres(found.xyxy)
+    uncut = np.array([outline is None or not outline.is_cut(frame_size) for outline in found.outline], bool)
+    return uncut & ((centres > 0) & (centres < frame_size)).all(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from uav_mod import boxes
 from uav_mod.detection.crops import Crops
 from uav_mod.detection.decode import suppress
-from uav_mod.detection.masks import LogitMap, alone, as_proposals, blob_logit, components
+from uav_mod.detection.masks import Blobs, Cells
 from uav_mod.detection.regions import rank_regions
 from uav_mod.detection.tiles import place_tiles, segmenter_inputs, tile_request, within_frame
 from uav_mod.detection.velocity import measure_velocities
@@ -43,7 +43,7 @@ class Refiner:
         if not len(regions):
             return regions
         found = self._examine(clip, regions.take(np.s_[: self._budget])).joined(regions.take(np.s_[self._budget :]))
-        return found.take(found.logit_map.astype(bool))
+        return found.take(found.outline.astype(bool))
 
     def _examine(self, clip: Clip, regions: Proposals) -> Proposals:
         tiles = place_tiles(regions.xyxy, regions.step, self._tile_px)
@@ -63,18 +63,14 @@ class Refiner:
 
 def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray) -> tuple[Proposals, np.ndarray]:
     """The object of each tile that shows one, and those tiles' numbers. It is all the blobs on the box asked about."""
-    asked = (xyxy - np.tile(tiles.corners, 2)) / np.tile(tiles.steps, 2)
-    rows, maps = [], []
-    for number in np.flatnonzero(logits.max(axis=(1, 2)) > 0).tolist():
-        labels, blobs = components(logits[number] > _EDGE_LOGIT)
-        shared = boxes.intersection(blobs[:, 1:], asked[number, None])[:, 0]
-        blobs = blobs[shared > _LEAST_OVERLAP * np.minimum(boxes.area(blobs[:, 1:]), boxes.area(asked[number]))]
-        own = (labels == blobs[:, 0, None, None]).any(axis=0)
-        if len(blobs) and (logit := blob_logit(logits[number][own])) > 0:
-            rows.append((number, logit, *blobs[:, 1:3].min(axis=0), *blobs[:, 3:].max(axis=0)))
-            place = tuple(tiles.corners[number]), tuple(tiles.steps[number])
-            maps.append(LogitMap(alone(logits[number], own, _EDGE_LOGIT), *place))
-    table = np.array(rows).reshape(-1, 6)
-    numbers = table[:, 0].astype(int)
-    corners, steps = np.tile(tiles.corners[numbers], 2), np.tile(tiles.steps[numbers], 2)
-    return as_proposals(corners + table[:, 2:] * steps, table[:, 1], steps[:, 0], maps), numbers
+    cells = Cells.connected(logits, _EDGE_LOGIT)
+    blobs, asked = Blobs.of(cells), (xyxy - np.tile(tiles.corners, 2)) / np.tile(tiles.steps, 2)
+    places, maps = blobs.xyxy(), blobs.first(cells.maps)
+    shared = boxes.intersection(places, asked)[np.arange(len(maps)), maps]
+    belongs = shared > _LEAST_OVERLAP * np.minimum(boxes.area(places), boxes.area(asked)[maps])
+    labels = np.append(0, (maps + 1) * belongs)[cells.labels]
+    own = labels[cells.places] > 0
+    blobs = Blobs.of(Cells(labels, cells.maps[own], cells.rows[own], cells.columns[own]))
+    found = blobs.proposals(logits, _EDGE_LOGIT, tiles.corners, tiles.steps)
+    believed = found.logit > 0
+    return found.take(believed), blobs.first(blobs.cells.maps)[believed]

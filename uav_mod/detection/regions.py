@@ -12,13 +12,16 @@ _NEW_AS_WAITED_S = 0.12
 _LONGEST_WAIT_S = 0.6
 _UNSEEN_URGENCY = 4.0
 _SAME_IOU = 0.2
+_WHOLE_IOU, _WHOLE_SHARE = 0.35, 0.65
+"""A proposal that overlaps its track less, or has less of its area, is at best a part of it."""
 _PART_SHARE = 0.5
+_OUTWARDS = np.array([-1, -1, 1, 1])
 _USUAL_LENGTH_PX = 14
 """Of an object in the view that would have found it."""
 
 
 def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float) -> Proposals:
-    """Most urgent first: the proposals, and the believed tracks that have none. Those have no `logit_map`."""
+    """Most urgent first: the proposals, and the believed tracks that have none. Those have no `outline`."""
     waited_s = tracks.since_refined_s
     waited_s = np.where(np.isfinite(waited_s), np.minimum(waited_s, _LONGEST_WAIT_S), _NEW_AS_WAITED_S)
     urgencies = waited_s * (0.1 + tracks.score + 4 * tracks.score * (1 - tracks.score))
@@ -26,7 +29,10 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float) -> Prop
     overlap = np.pad(boxes.iou(proposals.xyxy, tracks.xyxy), ((0, 0), (0, 1)), constant_values=_SAME_IOU)
     promise = 2 / (1 + np.exp(1 - proposals.logit))
     seen_urgencies = promise * np.append(urgencies, _NEW_AS_WAITED_S)[overlap.argmax(axis=1)]
-    unseen = (tracks.score > 0.5) & (overlap[:, :-1].max(axis=0, initial=0) < 2 * _SAME_IOU)
+    is_whole = (overlap[:, :-1] > _WHOLE_IOU) & (
+        boxes.area(proposals.xyxy)[:, None] > _WHOLE_SHARE * boxes.area(tracks.xyxy)
+    )
+    unseen = (tracks.score > 0.5) & ~is_whole.any(axis=0)
     regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], proposals, work_step))
     return regions.take(np.argsort(-np.append(seen_urgencies, _UNSEEN_URGENCY * urgencies[unseen]), kind="stable"))
 
@@ -35,5 +41,7 @@ def _unseen_regions(xyxy: np.ndarray, proposals: Proposals, work_step: float) ->
     """The scout may have seen parts of such an object, as the two ends of a plain lorry."""
     is_part = boxes.intersection(xyxy, proposals.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)
     logits = np.where(is_part, proposals.logit, _UNSEEN_LOGIT).max(axis=1, initial=_UNSEEN_LOGIT)
+    outwards = np.where(is_part[..., None], proposals.xyxy * _OUTWARDS, -np.inf).max(axis=1, initial=-np.inf)
+    xyxy = np.maximum(xyxy * _OUTWARDS, outwards) * _OUTWARDS
     steps = np.minimum(boxes.sizes(xyxy).max(axis=1) / _USUAL_LENGTH_PX, work_step)
-    return as_proposals(xyxy, logits, steps, [None] * len(xyxy))
+    return as_proposals(xyxy, logits, steps)

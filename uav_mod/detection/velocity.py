@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from uav_mod.detection.masks import LogitMap
+from uav_mod.detection.masks import Outline
 from uav_mod.types import Proposals
 
 _POINTS = 9
@@ -15,8 +15,8 @@ def measure_velocities(
     found: Proposals, tile_numbers: np.ndarray, tiles: np.ndarray, flows: np.ndarray, ages_s: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Velocities and their deviations. Follows points on each object back by one gap, then by two."""
-    numbers, steps = tile_numbers[:, None], found.step
-    rows, columns = np.array([_points_on(each) for each in found.logit_map]).transpose(1, 0, 2)
+    numbers, steps = tile_numbers[:, None], np.array([each.step[0] for each in found.outline])
+    rows, columns = np.array([_points_on(each) for each in found.outline]).transpose(1, 0, 2)
     points = np.dstack([columns, rows + numbers * tiles.shape[-1]]).astype(np.float32)
     gap_s, two_gaps_s = ages_s[:2].tolist()
     first, _ = _follow(tiles, 1, points, flows[numbers, 0, :, rows // 2, columns // 2])
@@ -27,8 +27,8 @@ def measure_velocities(
     return velocities * steps[:, None], sigmas * steps
 
 
-def _points_on(logit_map: LogitMap) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = np.nonzero(logit_map.logits > 0)
+def _points_on(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
+    rows, columns = outline.own_cells()
     picks = (_PICKS * len(rows)).astype(int)
     return rows[picks], columns[picks]
 

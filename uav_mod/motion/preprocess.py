@@ -32,7 +32,7 @@ def checked(frame: np.ndarray) -> np.ndarray:
         )
     frame = frame.astype(frame.dtype.newbyteorder("="), copy=False)
     if frame.shape[2:] == (4,):
-        return cv2.cvtColor(frame, cv2.COLOR_BGRA2GRAY)
+        return cv2.cvtColor(frame, cv2.COLOR_BGRA2BGR)
     return frame[..., 0] if frame.shape[2:] == (1,) else frame
 
 
@@ -63,7 +63,7 @@ class ToneMapper:
         # Where black is within reach it stays black, so that a deep picture looks like its eight-bit self.
         low = 0 if low < span else low - span / 8
         gain = 255 / (high + span / 8 - low) if high < 2**15 or low else 1 / 257
-        return cv2.addWeighted(grey, gain, grey, 0, -low * gain, dtype=cv2.CV_8U)
+        return cv2.addWeighted(frame, gain, frame, 0, -low * gain, dtype=cv2.CV_8U)
 
     def _follow(self, grey: np.ndarray) -> list[float]:
         step = max(1, min(grey.shape) // 64)

@@ -20,7 +20,7 @@ from uav_mod.types import Proposals
 _WORK_SHARES = (0.07, 0.11, 0.11, 0.25, 0.25, 0.44, 0.7)
 """Of a scene's pixels: users' frames are shrunk by different amounts."""
 _CROPS_PER_SCENE = 6
-_WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.35, 0.4, 0.25
+_WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.3, 0.4, 0.3
 _RIGHT_IOU = 0.1
 
 
@@ -54,11 +54,16 @@ def mine_tiles(
         rows = np.column_stack([found.xyxy, found.step])
         sources = (
             (rows[~right], _WRONG_SHARE),
-            (rng.permutation(rows[right]), _RIGHT_SHARE),
-            (_as_tracked(rng.permutation(truth), rng), _TRUE_SHARE),
+            (_larger_sooner(rows[right], rng), _RIGHT_SHARE),
+            (_as_tracked(_larger_sooner(truth, rng), rng), _TRUE_SHARE),
         )
         rows = np.vstack([each[: max(1, round(share * per_scene))] for each, share in sources])
         yield from tile_samples(scene, rows[:, :4], rows[:, 4], flow, tile_px)
+
+
+def _larger_sooner(rows: np.ndarray, rng: Rng) -> np.ndarray:
+    """In a random order. Specks are by far the most common, and have the least outline to learn."""
+    return rows[np.argsort(rng.exponential(size=len(rows)) / np.sqrt(boxes.area(rows)))]
 
 
 def _as_tracked(xyxy: np.ndarray, rng: Rng) -> np.ndarray:

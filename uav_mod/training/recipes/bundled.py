@@ -26,9 +26,9 @@ class Plan:
 
 PLANS = {
     "scout": Plan(scenes=5000, steps=42_000, learning_rate=1e-2),
-    "segmenter_dis": Plan(scenes=3000, steps=20_000, learning_rate=8e-3, tiles_per_scene=16),
+    "segmenter_dis": Plan(scenes=3500, steps=36_000, learning_rate=8e-3, tiles_per_scene=16),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
-    "segmenter_raft": Plan(scenes=1000, steps=5_000, learning_rate=2e-3, start="segmenter_dis", tiles_per_scene=8),
+    "segmenter_raft": Plan(scenes=900, steps=4_000, learning_rate=2e-3, start="segmenter_dis", tiles_per_scene=8),
 }
 
 
