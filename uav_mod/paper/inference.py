@@ -86,7 +86,7 @@ class PaperMethod:
         step = np.divide(self._size, self._work_size)
         centres = boxes.centres(proposals.xyxy) / step
         ground = transformed(clip.previous_from_newest, centres) - centres
-        own = [np.median(clip.flows[0][each.cells((0, 0))], axis=0) for each in proposals.logit_map]
+        own = [np.median(clip.flows[0][each.own_cells()], axis=0) for each in proposals.outline]
         velocity = (ground - np.reshape(own, (-1, 2))) * step / clip.step_s
         sigma = np.full(len(own), _FLOW_SIGMA_PX * step[0] / clip.step_s)
         return replace(proposals, velocity=velocity, velocity_sigma=sigma)
