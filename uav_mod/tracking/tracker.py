@@ -1,163 +1,234 @@
 """Follows detections from frame to frame, and decides which to believe."""
 
+import copy
 import math
 
 import numpy as np
 
-from uav_mod import boxes
 from uav_mod.config import Settings
-from uav_mod.tracking.matching import match, predecessor
-from uav_mod.tracking.tracks import TRACK, centre_variance, correct, extent, predict
+from uav_mod.tracking import cues, kalman
+from uav_mod.tracking.appearance import COLOUR_LENGTH, Looks, colour_distance, describe
+from uav_mod.tracking.association import associate, successions
+from uav_mod.tracking.away import Away, in_frame
+from uav_mod.tracking.rigid import RigidWorld
+from uav_mod.tracking.score import TrackScore
+from uav_mod.tracking.search import cut_templates, search
+from uav_mod.tracking.table import TrackTable, as_complex, as_pairs, new_tracks
 from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Tracks, TrackState
 
-_FIRST_DOUBT = -2.5
-"""The belief in something never seen before."""
-_FIRST_LOOK_S = 0.05
-_PATIENCE_S = 0.25
-"""Belief follows the evidence with this time constant."""
-_SCOUT_ONLY_WEIGHT = 0.25
-_STANDING_PX_PER_S = 6.0
-_STANDING_DOUBT = 5.0
-_CLUTTER_LIFE_S = 0.25
-_ESTABLISHED_S = 0.7
-_STOPPED_SIZES_PER_S = 0.45
+_CLUTTER_LIFE_S = 0.35
+"""How long a track with no id may go undetected."""
+_LONGEST_STEP_S = 1.0
+"""The wait for the next frame is not time unseen, however slow the camera; a longer break is."""
+_LONGEST_LOOK_S = 0.1
+"""The most that one frame counts for."""
+_SURVEY_EVERY_S = 0.09
 _UNKNOWN_SPEED_SIZES = 4.0
+_SIZE_GAIN = 0.5
+_USUAL_S = 0.7
+"""The time constant of a track's usual size and colour."""
+_USUAL_SPEED_S = 3.0
+_SLOW_SHARE = 0.35
+"""Of its usual speed."""
+_SLOW_PX_S = 2.0
+"""Working pixels."""
+_CREDIT_FOR_ID = 0.3
+"""Log odds above `min_score`, times seconds. Clutter gets many tries, so one good moment earns no id."""
+_YOUNG_S = 1.0
+"""Until it has been reported for this long, a track may turn out to be an earlier one."""
 
 
 class Tracker:
     def __init__(self, *, first_id: int = 1, trusting: bool = False, weights: str = "") -> None:
-        """A `trusting` tracker takes each detection's logit as it is."""
-        self.tracks = np.zeros(0, TRACK)
-        self.next_id, self._trusting, self._now_s = first_id, trusting, 0.0
-        self._step_s = _FIRST_LOOK_S
+        """A `trusting` tracker reports each detection by its own logit, at once, and nothing else."""
+        self.score, self._trusting = TrackScore.load(weights), trusting
+        self.next_id, self._now_s = first_id, 0.0
+        self.clear()
 
     def clear(self) -> None:
-        self.tracks = self.tracks[:0]
+        self.tracks = new_tracks(np.zeros((0, 4)), 0.0, np.zeros((0, COLOUR_LENGTH)), cues.HISTORY_LENGTH)
+        self.cues = np.zeros((0, len(cues.CUES)))
+        """What the score was given for each of `tracks`."""
+        self._away, self._world, self._surveyed_s = Away(copy.copy(self.tracks)), RigidWorld.unknown(), -math.inf
 
     def predicted(self, motion: CameraMotion, settings: Settings) -> Tracks:
-        """Where the recently seen tracks should be in a new frame. This changes nothing."""
-        tracks, step_s = self._moved(motion, settings), motion.time_s - self._now_s
-        return _as_tracks(tracks[motion.time_s - tracks["seen_s"] < max(_CLUTTER_LIFE_S, 1.5 * step_s)], motion.time_s)
+        """Where the tracks that have just been seen to move should be in a new frame. This changes nothing."""
+        tracks = copy.copy(self.tracks)
+        kalman.predict(tracks, motion.time_s - self._now_s, motion.homography)
+        recent = (self._now_s - tracks.seen_s < _CLUTTER_LIFE_S) & ~tracks.stopped
+        recent &= in_frame(tracks.centre, motion.frame_size, tracks.extent / 2) & (motion.arrival is Arrival.FOLLOWED)
+        return _as_tracks(tracks, motion.time_s).take(np.flatnonzero(recent))
 
     def update(
         self,
         detections: Detections | None,
         motion: CameraMotion,
         settings: Settings,
-        image: np.ndarray | None = None,
+        image: np.ndarray,
         clip: Clip | None = None,
         ignored: np.ndarray | None = None,
     ) -> Tracks:
-        """Takes a frame's detections, or None if it could not be examined."""
-        self.tracks = self._moved(motion, settings)
-        self._step_s, self._now_s = motion.time_s - self._now_s, motion.time_s
-        self.tracks["detection"] = -1
+        """Takes a frame's detections, or None if it could not be examined. `ignored` is at the size of `image`."""
+        last_s = self._now_s
+        self._advance(motion, settings, clip)
         if detections is not None:
-            self._confirm(self._associate(detections), detections.area_px, settings)
+            self._survey(clip, detections)
+            sighting = self._absorb(detections, image, motion, last_s)
+            search(self.tracks, self._slow(), image, self._now_s, last_s)
+            look_s = min(self._now_s - last_s, _LONGEST_LOOK_S)
+            self._judge(sighting, motion, look_s)
+            self._report(settings, ignored, look_s)
+            cut_templates(self.tracks, image, self._now_s)
         return _as_tracks(self.tracks, self._now_s)
 
-    def _moved(self, motion: CameraMotion, settings: Settings) -> np.ndarray:
-        """The tracks in a new frame, less those that have been gone too long."""
-        tracks = self.tracks[: 0 if motion.arrival is Arrival.NEW_SCENE else None].copy()
-        step_s, frame_size = motion.time_s - self._now_s, motion.frame_size
-        unseen_s = self._now_s - tracks["seen_s"]
-        established = tracks["reported_s"] - tracks["born_s"] > _ESTABLISHED_S
-        slow = np.hypot(*tracks["velocity"].T) < _STOPPED_SIZES_PER_S * extent(tracks["size"])
-        stopped = established & slow & (unseen_s > 0.2)
-        tracks["stopped"] = stopped
-        if stopped.any():
-            tracks["velocity"][stopped] = tracks["cross_var"][stopped] = 0
-            tracks["velocity_var"][stopped] = (0.4 * extent(tracks["size"][stopped])) ** 2
-            tracks["position_var"][stopped] = tracks["velocity_var"][stopped]
-        predict(tracks, step_s, motion.homography)
-        life_s = np.where(
-            stopped, settings.max_stopped_s, np.where(tracks["id"] > 0, settings.max_unseen_s, _CLUTTER_LIFE_S)
+    def _advance(self, motion: CameraMotion, settings: Settings, clip: Clip | None) -> None:
+        """Moves the tracks to a new frame, without those that have been gone too long or are out of the picture."""
+        tracks, last_s, self._now_s = self.tracks, self._now_s, motion.time_s
+        if motion.arrival is Arrival.NEW_SCENE:
+            self._away.add(tracks.take(np.flatnonzero(tracks.established)), last_s)
+            self._away.break_chain()
+            tracks = tracks.take(np.arange(0))
+        kalman.predict(tracks, self._now_s - last_s, motion.homography)
+        work = clip.frames[0].work if clip else None
+        if returning := self._away.returning(motion, work, settings.max_unseen_s):
+            tracks = tracks.joined(returning)
+        tracks.detection = np.full(len(tracks), -1)
+
+        since_s = max(last_s, self._now_s - _LONGEST_STEP_S)
+        alive = since_s - tracks.seen_s <= np.where(tracks.id > 0, settings.max_unseen_s, _CLUTTER_LIFE_S)
+        alive &= since_s - tracks.detected_s <= max(settings.max_stopped_s, settings.max_unseen_s, _CLUTTER_LIFE_S)
+        inside = in_frame(tracks.centre, motion.frame_size, tracks.extent / 2)
+        if (leaving := alive & ~inside & tracks.established).any():
+            self._away.add(tracks.take(np.flatnonzero(leaving)), self._now_s)
+        self.tracks = tracks if (alive & inside).all() else tracks.take(np.flatnonzero(alive & inside))
+        if work is not None and self.tracks.established.any():
+            self._away.remember_view(work, self._now_s)
+
+    def _survey(self, clip: Clip | None, detections: Detections) -> None:
+        if clip and (len(detections) or len(self.tracks)) and self._now_s - self._surveyed_s >= _SURVEY_EVERY_S:
+            self._world = RigidWorld.measure(clip, detections.xyxy[detections.logit > 0])
+            self._surveyed_s = self._now_s
+
+    def _absorb(self, detections: Detections, image: np.ndarray, motion: CameraMotion, last_s: float) -> cues.Sighting:
+        """Each detection corrects a track, or starts one."""
+        looks = describe(image, detections.xyxy)
+        detected = self._as_new_tracks(detections, looks)
+        rows, columns = associate(self.tracks, detected, last_s - self.tracks.seen_s)
+        changes = np.zeros((len(detected), 3))
+        changes[columns] = self._correct(rows, detected.take(columns))
+        new = np.ones(len(detected), bool)
+        new[columns] = False
+        if new.any():
+            started = detected.take(np.flatnonzero(new))
+            started.velocity_var = np.minimum(started.velocity_var, (_UNKNOWN_SPEED_SIZES * (started.extent + 5)) ** 2)
+            moved = kalman.project(motion.homography, started.centre)[0] - started.centre
+            started.ground_velocity = moved / max(self._now_s - last_s, 1e-6)
+            self.tracks = self.tracks.joined(started)
+        return cues.Sighting(detections.logit, looks, changes)
+
+    def _as_new_tracks(self, detections: Detections, looks: Looks) -> TrackTable:
+        detected = new_tracks(detections.xyxy, self._now_s, looks.colour, cues.HISTORY_LENGTH)
+        detected.velocity, detected.velocity_var = as_complex(detections.velocity), detections.velocity_sigma**2
+        detected.refined_s[detections.refined] = self._now_s
+        detected.mask, detected.area_px = detections.mask, detections.area_px.astype(np.int64)
+        return detected
+
+    def _correct(self, rows: np.ndarray, detected: TrackTable) -> np.ndarray:
+        """`detected` has one row for each of `rows`. Returns how far each was from what its track expected."""
+        tracks = self.tracks
+        size, usual_size, colour = (each.take(rows, axis=0) for each in (tracks.size, tracks.usual_size, tracks.colour))
+        changes = np.column_stack(
+            [
+                np.minimum(np.abs(detected.centre - tracks.centre[rows]) / (detected.extent + 3), 0.5),
+                np.minimum(np.abs(np.log(detected.size / size)) @ (0.5, 0.5), 0.5),
+                np.log1p(colour_distance(detected.colour, colour)),
+            ]
         )
-        # The usual wait for the next frame is not time unseen, however slow the camera; a long break is.
-        unseen_s += max(0.0, step_s - 1.0)
-        outside = np.abs(tracks["centre"] - np.divide(frame_size, 2)) - np.divide(frame_size, 2) - tracks["size"] / 2
-        return tracks[(unseen_s <= life_s) & (outside.max(axis=1) < 0)]
+        # A box that grows or shrinks, as behind a tree, has moved its centre by up to half as much.
+        resized = np.abs(as_complex(detected.size - usual_size)) ** 2 / 4
+        kalman.observe_position(tracks, rows, detected.centre, detected.position_var + resized)
+        kalman.observe_velocity(tracks, rows, detected.velocity, detected.velocity_var)
 
-    def _associate(self, detections: Detections) -> np.ndarray:
-        """Returns the row in `tracks` of each detection."""
-        measured = self._measured(detections)
-        rows, columns = match(self.tracks, measured)
-        continued = self.tracks[rows]
-        correct(continued, measured[columns])
-        self._weigh(continued, measured[columns])
-        self.tracks[rows] = continued
-        row_of = np.full(len(detections), -1)
-        row_of[columns] = rows
-        new = np.flatnonzero(row_of < 0)
-        row_of[new] = len(self.tracks) + np.arange(len(new))
-        if len(new):
-            self.tracks = np.concatenate([self.tracks, self._started(measured[new])])
-        return row_of
+        since_s = np.minimum(self._now_s - tracks.detected_s[rows], _LONGEST_LOOK_S)
+        gain = (since_s / np.minimum(tracks.watched_s[rows] / 2 + _LONGEST_LOOK_S, _USUAL_S))[:, None]
+        tracks.size[rows] = size + _SIZE_GAIN * (detected.size - size)
+        tracks.usual_size[rows] = usual_size + gain * (detected.size - usual_size)
+        tracks.colour[rows] = colour + gain * (detected.colour - colour)
+        tracks.detected_s[rows] = tracks.seen_s[rows] = self._now_s
+        tracks.refined_s[rows] = np.maximum(tracks.refined_s[rows], detected.refined_s)
+        tracks.detection[rows], tracks.mask[rows], tracks.area_px[rows] = detected.detection, detected.mask, detected.area_px
+        tracks.stopped[rows] = False
+        return changes
 
-    def _confirm(self, rows: np.ndarray, areas_px: np.ndarray, settings: Settings) -> None:
-        """A track gets its id when it is first confirmed."""
+    def _slow(self) -> np.ndarray:
+        limit = np.maximum(_SLOW_SHARE * self.tracks.usual_speed, _SLOW_PX_S * self._world.pixel)
+        return cues.own_speed(self.tracks, self._world) < limit
+
+    def _judge(self, sighting: cues.Sighting, motion: CameraMotion, look_s: float) -> None:
+        """The score of a stopped or hidden object rests."""
         tracks = self.tracks
-        tracks["detection"][rows] = np.arange(len(rows))
-        believed = (_scores(tracks)[rows] >= settings.min_score) & (areas_px >= settings.min_area_px)
-        rows = rows[believed]
-        tracks["area"][rows], tracks["reported_s"][rows] = areas_px[believed], self._now_s
-        for row in rows[tracks["id"][rows] == 0].tolist():
-            self._name(row)
-
-    def _name(self, row: int) -> None:
-        tracks = self.tracks
-        silent = (tracks["id"] > 0) & (tracks["reported_s"] < self._now_s)
-        if (old := predecessor(tracks, row, silent)) is None:
-            tracks["id"][row], self.next_id = self.next_id, self.next_id + 1
+        watched = ((tracks.seen_s == self._now_s) & ~tracks.stopped) | ~tracks.established
+        cues.record(tracks, sighting, self._world, look_s * watched)
+        self.cues = cues.cues(tracks, self._world, self._now_s, motion.frame_size)
+        if self._trusting:
+            tracks.logit[tracks.detection >= 0] = sighting.logit[tracks.detection[tracks.detection >= 0]]
         else:
-            tracks["id"][row], tracks["born_s"][row] = tracks["id"][old], tracks["born_s"][old]
-            tracks["id"][old], tracks["reported_s"][old] = 0, -math.inf
+            tracks.logit = np.where(watched, self.score(self.cues), tracks.logit)
 
-    def _measured(self, detections: Detections) -> np.ndarray:
-        measured = np.zeros(len(detections), TRACK)
-        measured["centre"], measured["size"] = boxes.centres(detections.xyxy), boxes.sizes(detections.xyxy)
-        measured["position_var"], measured["belief"] = centre_variance(measured["size"]), detections.logit
-        measured["velocity"], measured["velocity_var"] = detections.velocity, detections.velocity_sigma**2
-        measured["born_s"] = measured["seen_s"] = self._now_s
-        measured["examined_s"], measured["reported_s"] = np.where(detections.refined, self._now_s, -math.inf), -math.inf
-        return measured
+    def _report(self, settings: Settings, ignored: np.ndarray | None, look_s: float) -> None:
+        tracks, now_s = self.tracks, self._now_s
+        detected = tracks.detection >= 0
+        bridged = (tracks.seen_s == now_s) & ~detected & ~tracks.stopped
+        bridged &= (now_s - tracks.detected_s <= settings.max_unseen_s) & (not self._trusting)
+        if ignored is not None:
+            for row in np.flatnonzero(bridged).tolist():
+                mask = tracks.mask[row]
+                bridged[row] = np.count_nonzero(mask.pixels[ignored[mask.place]]) < tracks.area_px[row] / 2
+        margin = tracks.logit - _log_odds(settings.min_score)
+        tracks.credit = np.maximum(tracks.credit + margin * look_s * detected, 0)
+        believed = (detected | bridged) & (margin >= 0) & (tracks.area_px >= settings.min_area_px)
 
-    def _started(self, measured: np.ndarray) -> np.ndarray:
-        fastest = _UNKNOWN_SPEED_SIZES * (extent(measured["size"]) + 5)
-        measured["velocity_var"] = np.minimum(measured["velocity_var"], fastest**2)
-        if not self._trusting:
-            pull = -math.expm1(-max(min(self._step_s, _PATIENCE_S), _FIRST_LOOK_S) / _PATIENCE_S)
-            measured["belief"] = _FIRST_DOUBT + pull * (measured["belief"] - _FIRST_DOUBT)
-        return measured
+        self._hand_over(believed & detected)
+        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID) | self._trusting)
+        tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
+        self.next_id += int(np.count_nonzero(new))
 
-    def _weigh(self, tracks: np.ndarray, measured: np.ndarray) -> None:
-        """A tile speaks for the time since the last tile. The scout counts for little once a tile has spoken."""
-        examined, since_s = measured["examined_s"] == self._now_s, self._now_s - tracks["examined_s"]
-        by_scout_s = self._step_s * np.where(np.isfinite(since_s), _SCOUT_ONLY_WEIGHT, 1)
-        heard_s = np.where(examined, np.minimum(since_s, max(self._step_s, 0.1)), by_scout_s)
-        pull = 1 if self._trusting else -np.expm1(-heard_s / _PATIENCE_S)
-        # Vibration and leaves shake to and fro, and get nowhere.
-        standing = np.maximum(1 - np.hypot(*tracks["velocity"].T) / _STANDING_PX_PER_S, 0) * (not self._trusting)
-        tracks["belief"] += pull * (measured["belief"] - _STANDING_DOUBT * standing - tracks["belief"])
-        tracks["seen_s"], tracks["examined_s"] = self._now_s, np.maximum(tracks["examined_s"], measured["examined_s"])
+        reported = believed & (tracks.id > 0)
+        tracks.reported_s[reported] = now_s
+        tracks.reported_for_s += look_s * reported
+        gain = look_s * reported / np.clip(tracks.reported_for_s, _LONGEST_LOOK_S / 10, _USUAL_SPEED_S)
+        tracks.usual_speed += gain * (np.abs(tracks.velocity) - tracks.usual_speed)
+
+    def _hand_over(self, believed: np.ndarray) -> None:
+        """A young track that is an object which had gone missing takes over its id and its age."""
+        tracks = self.tracks
+        heirs = np.flatnonzero(believed & (tracks.reported_for_s < _YOUNG_S))
+        missing = np.flatnonzero((tracks.id > 0) & (tracks.detection < 0))
+        if len(heirs) and len(missing):
+            new, old = successions(tracks, heirs, missing)
+            for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
+                column[new] = column[old]
+            tracks.id[old], tracks.reported_for_s[old], tracks.seen_s[old] = 0, 0, -math.inf
 
 
-def _scores(tracks: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-tracks["belief"]))
+def _log_odds(score: float) -> float:
+    score = min(max(score, 1e-9), 1 - 1e-9)
+    return math.log(score / (1 - score))
 
 
-def _as_tracks(tracks: np.ndarray, now_s: float) -> Tracks:
-    established = tracks["reported_s"] - tracks["born_s"] > _ESTABLISHED_S
-    unseen = np.where(established, TrackState.LOST + tracks["stopped"], TrackState.TENTATIVE)
+def _as_tracks(tracks: TrackTable, now_s: float) -> Tracks:
+    stands = tracks.stopped & (tracks.seen_s == now_s)
+    unreported = np.where(tracks.established, TrackState.LOST + stands, TrackState.TENTATIVE)
     return Tracks(
-        xyxy=boxes.around(tracks["centre"], tracks["size"]),
-        id=tracks["id"].copy(),
-        state=np.where(tracks["reported_s"] == now_s, TrackState.CONFIRMED, unseen),
-        score=_scores(tracks),
-        velocity=tracks["velocity"].copy(),
-        velocity_sigma=np.sqrt(tracks["velocity_var"]),
-        area_px=tracks["area"].copy(),
-        age_s=now_s - tracks["born_s"],
-        since_refined_s=now_s - tracks["examined_s"],
-        detection=tracks["detection"].copy(),
+        xyxy=tracks.xyxy,
+        id=tracks.id.copy(),
+        state=np.where(tracks.reported_s == now_s, TrackState.CONFIRMED, unreported),
+        score=0.5 + 0.5 * np.tanh(tracks.logit / 2),
+        velocity=as_pairs(tracks.velocity).copy(),
+        velocity_sigma=np.sqrt(tracks.velocity_var),
+        area_px=tracks.area_px.copy(),
+        age_s=now_s - tracks.born_s,
+        since_refined_s=now_s - tracks.refined_s,
+        detection=tracks.detection.copy(),
+        mask=tracks.mask.copy(),
     )
