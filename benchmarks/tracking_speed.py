@@ -1,33 +1,67 @@
-"""Times tracking and the ground projection together, for 50 objects.
+"""Times the tracker on a crowd at 1080p and 30 Hz. The detections are the simulator's truth, less a random 3%.
 
-python benchmarks/tracking_speed.py
+python benchmarks/tracking_speed.py [--objects 200]
 """
 
+import argparse
 import time
 
 import numpy as np
 
-from uav_mod import Camera, Pose, Settings
-from uav_mod.ground.projection import locate
+from uav_mod import Detector
+from uav_mod.simulation import Flight, FlightSettings, SimulatedFrame
 from uav_mod.tracking.objects import measured_objects
 from uav_mod.tracking.tracker import Tracker
-from uav_mod.types import Arrival, CameraMotion, Detections, Mask, object_array
+from uav_mod.types import Detections, Mask, object_array
 
-SIZE, COUNT = (1920, 1080), 50
+MISSED_SHARE, WARM_UP_FRAMES = 0.03, 30
+
+
+def true_detections(frame: SimulatedFrame, earlier: SimulatedFrame, homography: np.ndarray, ids: set[int]) -> Detections:
+    before = {mover.id: homography @ (*mover.box.centre, 1) for mover in earlier.objects}
+    movers = [mover for mover in frame.objects if mover.id in ids and mover.id in before]
+    places = np.array([mover.box for mover in movers], int).reshape(-1, 4)
+    masks = [
+        Mask(x, y, 255 * (frame.ids[y : y + height, x : x + width] == mover.id).view(np.uint8))
+        for mover, (x, y, width, height) in zip(movers, places.tolist(), strict=True)
+    ]
+    shifts = np.array([mover.box.centre - before[mover.id][:2] / before[mover.id][2] for mover in movers])
+    ones, areas = np.ones(len(movers)), np.array([mover.area_px for mover in movers])
+    xyxy = np.hstack([places[:, :2], places[:, :2] + places[:, 2:]]).astype(float)
+    velocities = shifts / (frame.stamp_s - earlier.stamp_s)
+    return Detections(xyxy, 4 * ones, ones > 0, velocities, 15 * ones, object_array(masks), areas)
+
+
+class Recorder(Tracker):
+    """Keeps what the pipeline tells its tracker."""
+
+    def update(self, detections, motion, settings, image, clip=None, ignored=None):
+        self.motion, self.clip = motion, clip
+        return super().update(None, motion, settings, image)
+
+
+def main(count: int) -> None:
+    scene = {"scene": "crowd", "mover_kinds": "vehicles", "movers": 2 * count, "pixels_per_metre": 4.0}
+    flight = Flight(FlightSettings.demo(width=1920, height=1080, seconds=3.0, pitch_deg=85.0, altitude_m=300.0, **scene))
+    detector, tracker, rng = Detector(threads=1), Tracker(), np.random.default_rng(0)
+    detector.tracker = recorder = Recorder()
+    times_ms, counts, earlier = [], [], None
+    for frame in flight:
+        detector.process(frame.image, frame.stamp_s)
+        if earlier and recorder.clip:
+            ids = {mover.id for mover in frame.objects[:count] if rng.random() > MISSED_SHARE}
+            detections = true_detections(frame, earlier, recorder.motion.homography, ids)
+            start_s = time.thread_time()
+            tracker.predicted(recorder.motion, detector.settings)
+            tracks = tracker.update(detections, recorder.motion, detector.settings, frame.image, recorder.clip)
+            times_ms.append(1000 * (time.thread_time() - start_s))
+            counts.append((len(tracks), len(measured_objects(tracks, detections)[0])))
+        earlier = frame
+    times_ms, (tracked, reported) = times_ms[WARM_UP_FRAMES:], np.mean(counts[WARM_UP_FRAMES:], axis=0)
+    print(f"{tracked:.0f} tracks, {reported:.0f} reported: mean {np.mean(times_ms):.2f} ms, most {max(times_ms):.2f} ms")
+
 
 if __name__ == "__main__":
-    rng, tracker, settings, times_ms = np.random.default_rng(0), Tracker(), Settings(), []
-    starts, velocities = rng.uniform(0.2, 0.8, (COUNT, 2)) * SIZE, rng.uniform(-20, 20, (COUNT, 2))
-    camera = Camera(*SIZE, np.array([[1500, 0, 960], [0, 1500, 540], [0, 0, 1.0]]))
-    pose = Pose(np.array([0, 0, 100.0]), np.array([1.0, 0, 0, 0]))
-    for time_s in np.arange(300) / 30:
-        corners, ones = starts + velocities * time_s, np.ones(COUNT)
-        masks = object_array([Mask(x, y, np.ones((20, 30), np.uint8)) for x, y in corners.astype(int).tolist()])
-        xyxy = np.hstack([corners, corners + np.array((30, 20))])
-        detections = Detections(xyxy, 4 * ones, ones > 0, velocities, 5 * ones, masks, 600 * ones)
-        motion, start_s = CameraMotion(Arrival.FOLLOWED, time_s, SIZE, np.eye(3)), time.perf_counter()
-        tracker.predicted(motion, settings)
-        objects, _ = measured_objects(tracker.update(detections, motion, settings), detections)
-        locate(objects, camera, pose, SIZE, 0.0)
-        times_ms.append(1000 * (time.perf_counter() - start_s))
-    print(f"{len(objects)} objects: median {np.median(times_ms):.2f} ms, p99 {np.percentile(times_ms, 99):.2f} ms")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--objects", type=int, default=200)
+    main(parser.parse_args().objects)

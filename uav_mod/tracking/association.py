@@ -3,13 +3,13 @@
 import numpy as np
 
 from uav_mod.tracking.appearance import colour_distance
-from uav_mod.tracking.table import TrackTable, extent
+from uav_mod.tracking.table import TrackTable, as_pairs, extent
 
 _GATE = 18.0
-_REACH_SIZES = 4.0
-_REACH_PX = 20.0
 _BOX_JITTER = 0.2
 """Of a box's width across, and of its height down."""
+_MOST_GROWTH = 1.5
+"""A detection that is larger still gets no wider gate for it."""
 _SIZE_SIGMA = 0.45
 """Of the log ratio."""
 _VELOCITY_SIZES_PER_S = 0.3
@@ -22,7 +22,8 @@ _LONGEST_GAP_S = 1.0
 """After that a track takes no single detection. It waits for a successor, whose velocity and colour are surer."""
 
 _SUCCESSION_GATE = 16.0
-_LONGEST_HANDOVER_S = 0.3
+_LONGEST_HANDOVER_S = 0.15
+_SHORTEST_ABSENCE_S = 0.25
 _HANDOVER_SIZES = 0.5
 _SIDEWAYS_WEIGHT = 2.0
 """A hidden object changes its speed more readily than its road."""
@@ -30,7 +31,8 @@ _SIDEWAYS_WEIGHT = 2.0
 
 def associate(tracks: TrackTable, detected: TrackTable, unseen_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows of both. `unseen_s` is how long each track had been missing at the last frame."""
-    reach = (_REACH_SIZES * tracks.extent + _REACH_PX) * ((unseen_s <= _LONGEST_GAP_S) | tracks.stopped)
+    jitter = _BOX_JITTER * _MOST_GROWTH * np.maximum(*tracks.size.T) + 1
+    reach = np.sqrt(_GATE * (tracks.position_var + jitter**2)) * ((unseen_s <= _LONGEST_GAP_S) | tracks.stopped)
     rows, columns = pairs_within(tracks.centre, detected.centre, reach)
     size, other_size = tracks.size.take(rows, axis=0), detected.size.take(columns, axis=0)
     offset, position_var = detected.centre[columns] - tracks.centre[rows], tracks.position_var[rows]
@@ -60,7 +62,7 @@ def associate(tracks: TrackTable, detected: TrackTable, unseen_s: np.ndarray) ->
     return _best_first(rows[allowed], columns[allowed], costs[allowed])
 
 
-def successions(tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def successions(tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray, now_s: float) -> tuple[np.ndarray, np.ndarray]:
     """Which of the young tracks `heirs` are objects that the `missing` tracks had followed. All are rows."""
     sigma = np.sqrt(tracks.position_var[missing]) + tracks.extent[missing]
     first, second = pairs_within(tracks.centre[missing], tracks.centre[heirs], 4 * sigma)
@@ -77,29 +79,35 @@ def successions(tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray) -> t
     recoloured = colour_distance(tracks.colour[old], tracks.colour[new]) / 2
     costs = moved + turned + resized + recoloured + 1.5 * np.log1p(tracks.position_var[old] / side**2)
 
-    in_turn = (tracks.detected_s[old] < tracks.born_s[new] + _LONGEST_HANDOVER_S) & (
-        tracks.born_s[old] < tracks.born_s[new]
-    )
-    allowed = in_turn & (costs < _SUCCESSION_GATE)
+    # Two that were seen side by side are two objects, and so is the neighbour of one that was missed just now.
+    gone = tracks.seen_s[old] < np.minimum(tracks.born_s[new] + _LONGEST_HANDOVER_S, now_s - _SHORTEST_ABSENCE_S)
+    overlap_px = np.maximum(tracks.size[old], tracks.size[new]) / 2
+    coincide = (np.abs(as_pairs(tracks.centre[new] - tracks.centre[old])) < overlap_px).all(axis=1)
+    older = tracks.reported_for_s[old] > tracks.reported_for_s[new]
+    allowed = (gone | coincide) & older & (costs < _SUCCESSION_GATE)
     return _best_first(new[allowed], old[allowed], costs[allowed])
 
 
 def pairs_within(points: np.ndarray, others: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Indices of the pairs that are nearer, across and down, than the first one's reach."""
-    x, y, other_x, other_y, reach = (
-        each.astype(np.float32) for each in (points.real, points.imag, others.real, others.imag, reach)
-    )
-    apart = np.maximum(np.abs(x[:, None] - other_x), np.abs(y[:, None] - other_y))
-    return np.divmod(np.flatnonzero(apart < reach[:, None]), max(len(others), 1))
+    order = others.real.argsort()
+    first, last = others.real[order].searchsorted([points.real - reach, points.real + reach])
+    counts = last - first
+    rows = np.arange(len(points)).repeat(counts)
+    columns = order[np.arange(len(rows)) + (last - counts.cumsum()).repeat(counts)]
+    near = np.abs(points.imag[rows] - others.imag[columns]) < reach[rows]
+    return rows[near], columns[near]
 
 
 def _best_first(rows: np.ndarray, columns: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Greedy matching lets a sure pair stand, whatever the clutter around it."""
-    order = np.argsort(costs, kind="stable")
+    alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
+    order = np.flatnonzero(~alone)[np.argsort(costs[~alone], kind="stable")]
     pairs: dict[int, int] = {}
     taken = set()
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         if row not in pairs and column not in taken:
             pairs[row] = column
             taken.add(column)
-    return np.array(list(pairs), int), np.array(list(pairs.values()), int)
+    contested = np.array([list(pairs), list(pairs.values())], int)
+    return np.concatenate([rows[alone], contested[0]]), np.concatenate([columns[alone], contested[1]])

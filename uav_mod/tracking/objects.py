@@ -1,6 +1,6 @@
 """Tracks as the user sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,15 +10,24 @@ from uav_mod.types import Detections, Mask, Size, Tracks, TrackState
 
 
 def measured_objects(tracks: Tracks, detections: Detections) -> tuple[tuple[MovingObject, ...], tuple[Mask, ...]]:
+    """In the order of their detections. Those that were found by their appearance alone come last."""
     rows = np.flatnonzero(tracks.state == TrackState.CONFIRMED)
-    confirmed = tracks.take(rows[np.argsort(tracks.detection[rows])])
-    masks = tuple(detections.mask[confirmed.detection])
-    return _objects(confirmed, [Box(mask.left, mask.top, *mask.pixels.shape[::-1]) for mask in masks]), masks
+    order = np.where(tracks.detection[rows] < 0, len(detections), tracks.detection[rows])
+    confirmed = tracks.take(rows[np.argsort(order, kind="stable")])
+    objects = tuple(
+        MovingObject(Box(left, top, pixels.shape[1], pixels.shape[0]), *figures, mask=pixels)
+        for (left, top, pixels), figures in zip(confirmed.mask, _figures(confirmed), strict=True)
+    )
+    return objects, tuple(confirmed.mask)
 
 
 def predicted_objects(tracks: Tracks) -> tuple[MovingObject, ...]:
     unseen = tracks.take(tracks.state >= TrackState.LOST)
-    return _objects(unseen, [Box(*box) for box in np.hstack([unseen.xyxy[:, :2], boxes.sizes(unseen.xyxy)]).tolist()])
+    places = np.hstack([unseen.xyxy[:, :2], boxes.sizes(unseen.xyxy)]).tolist()
+    return tuple(
+        MovingObject(Box(*place), *figures, measured=False, stopped=state == TrackState.STOPPED)
+        for place, figures, state in zip(places, _figures(unseen), unseen.state.tolist(), strict=True)
+    )
 
 
 def union_mask(frame_size: Size, masks: Sequence[Mask]) -> np.ndarray:
@@ -28,10 +37,8 @@ def union_mask(frame_size: Size, masks: Sequence[Mask]) -> np.ndarray:
     return union
 
 
-def _objects(tracks: Tracks, places: Sequence[Box]) -> tuple[MovingObject, ...]:
-    measured = tracks.state == TrackState.CONFIRMED
-    columns = (tracks.score, tracks.id, tracks.velocity, tracks.velocity_sigma, tracks.area_px, tracks.age_s, measured)
-    return tuple(
-        MovingObject(box, score, number, (vx, vy), *rest)
-        for box, score, number, (vx, vy), *rest in zip(places, *(column.tolist() for column in columns), strict=True)
-    )
+def _figures(tracks: Tracks) -> Iterator[tuple[float, int, tuple[float, float], float, int, float]]:
+    """The fields of `MovingObject` that follow its box."""
+    velocities = zip(*tracks.velocity.T.tolist(), strict=True)
+    rest = (tracks.velocity_sigma.tolist(), tracks.area_px.tolist(), tracks.age_s.tolist())
+    return zip(tracks.score.tolist(), tracks.id.tolist(), velocities, *rest, strict=True)

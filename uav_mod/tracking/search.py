@@ -7,9 +7,9 @@ from uav_mod.tracking import kalman
 from uav_mod.tracking.table import TrackTable, centre_variance, extent
 from uav_mod.tracking.template import Template
 
-_SEARCHES_PER_FRAME = 4
-_CUTS_PER_FRAME = 4
-"""Budgets, which bound the time in a crowd. Those that have waited longest go first."""
+_MOST_PER_FRAME = 4
+_TRACKS_PER_TEMPLATE = 50
+"""So many tracks take as long as one search and one cut, so a crowd gets fewer of those. The longest wait goes first."""
 _SEARCH_EVERY_S = 0.19
 """For a stopped or a hidden object. One that is being followed is searched for in each frame."""
 _CUT_EVERY_S = 0.19
@@ -26,7 +26,7 @@ _STANDING_SIZES_PER_S = 0.4
 def cut_templates(tracks: TrackTable, image: np.ndarray, now_s: float) -> None:
     due = (tracks.reported_s == now_s) & (tracks.detection >= 0) & (now_s - tracks.template_s >= _CUT_EVERY_S)
     rows = np.flatnonzero(due & (tracks.extent >= _WHOLE_SHARE * extent(tracks.usual_size)))
-    for row in rows[np.argsort(tracks.template_s[rows], kind="stable")[:_CUTS_PER_FRAME]].tolist():
+    for row in rows[np.argsort(tracks.template_s[rows], kind="stable")[: _budget(tracks)]].tolist():
         tracks.template[row], tracks.template_s[row] = Template.cut(image, tracks.mask[row]), now_s
 
 
@@ -42,12 +42,16 @@ def search(tracks: TrackTable, slow: np.ndarray, image: np.ndarray, now_s: float
     rows = np.flatnonzero(missing & np.isfinite(tracks.template_s) & (waited_s >= _SEARCH_EVERY_S))
     tracks.seen_s[missing & just_seen & tracks.stopped] = now_s
     taken = tracks.xyxy[(tracks.detection >= 0) & (tracks.id > 0)]
-    for row in rows[np.argsort(-waited_s[rows], kind="stable")[:_SEARCHES_PER_FRAME]].tolist():
+    for row in rows[np.argsort(-waited_s[rows], kind="stable")[: _budget(tracks)]].tolist():
         tracks.searched_s[row] = now_s
         if _find(tracks, row, image, _KEEP_CORRELATION if just_seen[row] else _REGAIN_CORRELATION, taken):
             tracks.seen_s[row] = now_s
         elif just_seen[row]:
             tracks.seen_s[row] = last_s
+
+
+def _budget(tracks: TrackTable) -> int:
+    return max(1, _MOST_PER_FRAME - len(tracks) // _TRACKS_PER_TEMPLATE)
 
 
 def _find(tracks: TrackTable, row: int, image: np.ndarray, least_correlation: float, taken: np.ndarray) -> bool:

@@ -17,6 +17,8 @@ _LEAST_CONTRAST = 2.0
 """Grey levels."""
 _RENEWAL = 0.15
 """The share of a template that each sighting replaces, as the light and the angle of view change."""
+_FRESH_CORRELATION = 0.93
+"""A template that still fits so well is left alone, since each renewal lets it drift."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,8 @@ class Template:
             return 0.0, centre, self
         across, down = x - reach + _peak(*fits[y, x - 1 : x + 2]), y - reach + _peak(*fits[y - 1 : y + 2, x])
         centre += complex(across * width, down * height) / _BOX_CELLS
+        if best > _FRESH_CORRELATION:
+            return best, centre, self
         pixels = self.pixels + _RENEWAL * (_sample(image, centre, width, height, _CELLS) - self.pixels)
         return best, centre, Template(pixels, self.weights, self.shape)
 

@@ -42,7 +42,8 @@ class Tracker:
     def __init__(self, *, first_id: int = 1, trusting: bool = False, weights: str = "") -> None:
         """A `trusting` tracker reports each detection by its own logit, at once, and nothing else."""
         self.score, self._trusting = TrackScore.load(weights), trusting
-        self.next_id, self._now_s = first_id, 0.0
+        self.next_id, self.now_s, self.look_s = first_id, 0.0, 0.0
+        """`look_s` is the time that the last frame counted for."""
         self.clear()
 
     def clear(self) -> None:
@@ -54,8 +55,8 @@ class Tracker:
     def predicted(self, motion: CameraMotion, settings: Settings) -> Tracks:
         """Where the tracks that have just been seen to move should be in a new frame. This changes nothing."""
         tracks = copy.copy(self.tracks)
-        kalman.predict(tracks, motion.time_s - self._now_s, motion.homography)
-        recent = (self._now_s - tracks.seen_s < _CLUTTER_LIFE_S) & ~tracks.stopped
+        kalman.predict(tracks, motion.time_s - self.now_s, motion.homography)
+        recent = (self.now_s - tracks.seen_s < _CLUTTER_LIFE_S) & ~tracks.stopped
         recent &= in_frame(tracks.centre, motion.frame_size, tracks.extent / 2) & (motion.arrival is Arrival.FOLLOWED)
         return _as_tracks(tracks, motion.time_s).take(np.flatnonzero(recent))
 
@@ -69,45 +70,45 @@ class Tracker:
         ignored: np.ndarray | None = None,
     ) -> Tracks:
         """Takes a frame's detections, or None if it could not be examined. `ignored` is at the size of `image`."""
-        last_s = self._now_s
+        last_s = self.now_s
         self._advance(motion, settings, clip)
         if detections is not None:
             self._survey(clip, detections)
             sighting = self._absorb(detections, image, motion, last_s)
-            search(self.tracks, self._slow(), image, self._now_s, last_s)
-            look_s = min(self._now_s - last_s, _LONGEST_LOOK_S)
-            self._judge(sighting, motion, look_s)
-            self._report(settings, ignored, look_s)
-            cut_templates(self.tracks, image, self._now_s)
-        return _as_tracks(self.tracks, self._now_s)
+            search(self.tracks, self._slow(), image, self.now_s, last_s)
+            self.look_s = min(self.now_s - last_s, _LONGEST_LOOK_S)
+            self._judge(sighting, motion)
+            self._report(settings, ignored)
+            cut_templates(self.tracks, image, self.now_s)
+        return _as_tracks(self.tracks, self.now_s)
 
     def _advance(self, motion: CameraMotion, settings: Settings, clip: Clip | None) -> None:
         """Moves the tracks to a new frame, without those that have been gone too long or are out of the picture."""
-        tracks, last_s, self._now_s = self.tracks, self._now_s, motion.time_s
+        tracks, last_s, self.now_s = self.tracks, self.now_s, motion.time_s
         if motion.arrival is Arrival.NEW_SCENE:
             self._away.add(tracks.take(np.flatnonzero(tracks.established)), last_s)
             self._away.break_chain()
             tracks = tracks.take(np.arange(0))
-        kalman.predict(tracks, self._now_s - last_s, motion.homography)
+        kalman.predict(tracks, self.now_s - last_s, motion.homography)
         work = clip.frames[0].work if clip else None
         if returning := self._away.returning(motion, work, settings.max_unseen_s):
             tracks = tracks.joined(returning)
         tracks.detection = np.full(len(tracks), -1)
 
-        since_s = max(last_s, self._now_s - _LONGEST_STEP_S)
+        since_s = max(last_s, self.now_s - _LONGEST_STEP_S)
         alive = since_s - tracks.seen_s <= np.where(tracks.id > 0, settings.max_unseen_s, _CLUTTER_LIFE_S)
         alive &= since_s - tracks.detected_s <= max(settings.max_stopped_s, settings.max_unseen_s, _CLUTTER_LIFE_S)
         inside = in_frame(tracks.centre, motion.frame_size, tracks.extent / 2)
         if (leaving := alive & ~inside & tracks.established).any():
-            self._away.add(tracks.take(np.flatnonzero(leaving)), self._now_s)
+            self._away.add(tracks.take(np.flatnonzero(leaving)), self.now_s)
         self.tracks = tracks if (alive & inside).all() else tracks.take(np.flatnonzero(alive & inside))
         if work is not None and self.tracks.established.any():
-            self._away.remember_view(work, self._now_s)
+            self._away.remember_view(work, self.now_s)
 
     def _survey(self, clip: Clip | None, detections: Detections) -> None:
-        if clip and (len(detections) or len(self.tracks)) and self._now_s - self._surveyed_s >= _SURVEY_EVERY_S:
+        if clip and (len(detections) or len(self.tracks)) and self.now_s - self._surveyed_s >= _SURVEY_EVERY_S:
             self._world = RigidWorld.measure(clip, detections.xyxy[detections.logit > 0])
-            self._surveyed_s = self._now_s
+            self._surveyed_s = self.now_s
 
     def _absorb(self, detections: Detections, image: np.ndarray, motion: CameraMotion, last_s: float) -> cues.Sighting:
         """Each detection corrects a track, or starts one."""
@@ -122,14 +123,14 @@ class Tracker:
             started = detected.take(np.flatnonzero(new))
             started.velocity_var = np.minimum(started.velocity_var, (_UNKNOWN_SPEED_SIZES * (started.extent + 5)) ** 2)
             moved = kalman.project(motion.homography, started.centre)[0] - started.centre
-            started.ground_velocity = moved / max(self._now_s - last_s, 1e-6)
+            started.ground_velocity = moved / max(self.now_s - last_s, 1e-6)
             self.tracks = self.tracks.joined(started)
         return cues.Sighting(detections.logit, looks, changes)
 
     def _as_new_tracks(self, detections: Detections, looks: Looks) -> TrackTable:
-        detected = new_tracks(detections.xyxy, self._now_s, looks.colour, cues.HISTORY_LENGTH)
+        detected = new_tracks(detections.xyxy, self.now_s, looks.colour, cues.HISTORY_LENGTH)
         detected.velocity, detected.velocity_var = as_complex(detections.velocity), detections.velocity_sigma**2
-        detected.refined_s[detections.refined] = self._now_s
+        detected.refined_s[detections.refined] = self.now_s
         detected.mask, detected.area_px = detections.mask, detections.area_px.astype(np.int64)
         return detected
 
@@ -149,12 +150,12 @@ class Tracker:
         kalman.observe_position(tracks, rows, detected.centre, detected.position_var + resized)
         kalman.observe_velocity(tracks, rows, detected.velocity, detected.velocity_var)
 
-        since_s = np.minimum(self._now_s - tracks.detected_s[rows], _LONGEST_LOOK_S)
+        since_s = np.minimum(self.now_s - tracks.detected_s[rows], _LONGEST_LOOK_S)
         gain = (since_s / np.minimum(tracks.watched_s[rows] / 2 + _LONGEST_LOOK_S, _USUAL_S))[:, None]
         tracks.size[rows] = size + _SIZE_GAIN * (detected.size - size)
         tracks.usual_size[rows] = usual_size + gain * (detected.size - usual_size)
         tracks.colour[rows] = colour + gain * (detected.colour - colour)
-        tracks.detected_s[rows] = tracks.seen_s[rows] = self._now_s
+        tracks.detected_s[rows] = tracks.seen_s[rows] = self.now_s
         tracks.refined_s[rows] = np.maximum(tracks.refined_s[rows], detected.refined_s)
         tracks.detection[rows], tracks.mask[rows], tracks.area_px[rows] = detected.detection, detected.mask, detected.area_px
         tracks.stopped[rows] = False
@@ -164,19 +165,19 @@ class Tracker:
         limit = np.maximum(_SLOW_SHARE * self.tracks.usual_speed, _SLOW_PX_S * self._world.pixel)
         return cues.own_speed(self.tracks, self._world) < limit
 
-    def _judge(self, sighting: cues.Sighting, motion: CameraMotion, look_s: float) -> None:
+    def _judge(self, sighting: cues.Sighting, motion: CameraMotion) -> None:
         """The score of a stopped or hidden object rests."""
         tracks = self.tracks
-        watched = ((tracks.seen_s == self._now_s) & ~tracks.stopped) | ~tracks.established
-        cues.record(tracks, sighting, self._world, look_s * watched)
-        self.cues = cues.cues(tracks, self._world, self._now_s, motion.frame_size)
+        watched = ((tracks.seen_s == self.now_s) & ~tracks.stopped) | ~tracks.established
+        cues.record(tracks, sighting, self._world, self.look_s * watched)
+        self.cues = cues.cues(tracks, self._world, self.now_s, motion.frame_size)
         if self._trusting:
             tracks.logit[tracks.detection >= 0] = sighting.logit[tracks.detection[tracks.detection >= 0]]
         else:
             tracks.logit = np.where(watched, self.score(self.cues), tracks.logit)
 
-    def _report(self, settings: Settings, ignored: np.ndarray | None, look_s: float) -> None:
-        tracks, now_s = self.tracks, self._now_s
+    def _report(self, settings: Settings, ignored: np.ndarray | None) -> None:
+        tracks, now_s, look_s = self.tracks, self.now_s, self.look_s
         detected = tracks.detection >= 0
         bridged = (tracks.seen_s == now_s) & ~detected & ~tracks.stopped
         bridged &= (now_s - tracks.detected_s <= settings.max_unseen_s) & (not self._trusting)
@@ -189,6 +190,7 @@ class Tracker:
         believed = (detected | bridged) & (margin >= 0) & (tracks.area_px >= settings.min_area_px)
 
         self._hand_over(believed & detected)
+        believed &= tracks.seen_s == now_s
         new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID) | self._trusting)
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
@@ -205,7 +207,7 @@ class Tracker:
         heirs = np.flatnonzero(believed & (tracks.reported_for_s < _YOUNG_S))
         missing = np.flatnonzero((tracks.id > 0) & (tracks.detection < 0))
         if len(heirs) and len(missing):
-            new, old = successions(tracks, heirs, missing)
+            new, old = successions(tracks, heirs, missing, self.now_s)
             for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
                 column[new] = column[old]
             tracks.id[old], tracks.reported_for_s[old], tracks.seen_s[old] = 0, 0, -math.inf

@@ -1,0 +1,61 @@
+"""Trains the track score: runs the detector over simulated flights, and fits its tracks' cues to the truth."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from tqdm import tqdm
+
+from uav_mod import boxes
+from uav_mod.detector import Detector
+from uav_mod.tracking.score import TrackScore
+from uav_mod.tracking.tracker import Tracker
+from uav_mod.training.data.long_flights import LabelledFrame, labelled_frames, plan_flight
+from uav_mod.training.track_fit import Examples, fit_score
+
+FLIGHTS = 85
+_FIRST_ROUND_SHARE = 0.2
+_REAL_IOU = 0.3
+_DOUBTFUL_IOU = 0.1
+_FEW_TRACKS = 6
+"""Beyond this many tracks in a frame, each counts for less, or a few crowds would outvote every other flight."""
+
+
+def train_track_score(weights: Path, cache: Path, *, textures: str = "", seed: int = 0, size: float = 1.0) -> None:
+    """Adds the score to a weights folder that can run `fast`. Rendered flights are kept in `cache`."""
+    count = math.ceil(FLIGHTS * size)
+    detector, examples = Detector(weights=str(weights)), []
+    # Which tracks get tiles and ids depends on the score, so most flights are flown with a first fit of it.
+    detector.tracker.score = TrackScore.untrained()
+    for number in tqdm(range(count), desc="track_score", unit="flight"):
+        examples += fly(detector, labelled_frames(plan_flight(number, seed, textures), cache))
+        if number + 1 in (math.ceil(_FIRST_ROUND_SHARE * count), count):
+            detector.tracker.score = fit_score(examples, seed)
+    detector.tracker.score.save(weights, {"recipe": "bundled", "stage": "track_score", "flights": count, "seed": seed})
+
+
+def fly(detector: Detector, frames: Iterable[LabelledFrame]) -> list[Examples]:
+    detector.reset()
+    examples = []
+    for frame in frames:
+        cues = detector.tracker.cues
+        detector.process(frame.image, frame.stamp_s)
+        if detector.tracker.cues is not cues and len(detector.tracker.cues):
+            examples.append(label_tracks(detector.tracker, frame))
+    return examples
+
+
+def label_tracks(tracker: Tracker, frame: LabelledFrame) -> Examples:
+    """Each mover makes one track real. One that only grazes a mover which has no track is left out."""
+    tracks = tracker.tracks
+    rows = np.flatnonzero((tracks.seen_s == tracker.now_s) & ~tracks.stopped)
+    overlap = boxes.iou(tracks.xyxy[rows], frame.xyxy)
+    merit = (overlap >= _REAL_IOU) * (overlap + (tracks.id[rows, None] > 0))
+    paired, movers = linear_sum_assignment(merit, maximize=True)
+    matched = merit[paired, movers] > 0
+    real = np.isin(np.arange(len(rows)), paired[matched])
+    clear = real | ~(np.delete(overlap, movers[matched], axis=1) > _DOUBTFUL_IOU).any(axis=1)
+    weight = min(1.0, _FEW_TRACKS / max(len(rows), 1)) ** 0.5 * tracker.look_s
+    return Examples(tracker.cues[rows[clear]], real[clear], np.full(np.count_nonzero(clear), weight))
