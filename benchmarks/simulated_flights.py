@@ -1,8 +1,9 @@
 """The detector on simulated flights that no training has seen.
 
-    python benchmarks/simulated_flights.py {tracks,delay,empty} [--textures DIR] [--preset P ...]
+    python benchmarks/simulated_flights.py {tracks,scores,delay,empty} [--textures DIR] [--preset P ...]
 
 tracks: IDF1 against F1 over 30 s flights with stops, occlusions, crossings and walkers.
+scores: extra ids, and how many of the objects at each score are real, over two flights of every scene.
 delay:  the time from a mover's start or entry to its first detection.
 empty:  false alarms with a wide-angle lens and a vibrating rolling shutter, and with burnt-in text.
 """
@@ -11,6 +12,7 @@ import argparse
 import math
 from collections.abc import Iterable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from uav_mod import Detector, Result
 from uav_mod.cli.options import add_detector_options, make_detector
 from uav_mod.evaluation.flights import WARM_UP_S, score_frames
 from uav_mod.evaluation.scoring import Counts
+from uav_mod.evaluation.track_audit import TrackAudit
 from uav_mod.simulation import Flight, FlightSettings, SimulatedFrame
+from uav_mod.simulation.settings import SCENES
 
 PEOPLE = {"altitude_m": 30.0, "pitch_deg": 45.0, "pixels_per_metre": 16.0, "mover_kinds": "walkers"}
 
@@ -41,6 +45,20 @@ def tracks(detector: Detector, textures: str) -> None:
     ]
     counts = pooled(detector, flights)
     print(f"F1 {counts.f1:.3f}, IDF1 {counts.idf1:.3f}: {counts.idf1 / counts.f1:.2f} of F1")
+
+
+def scores(detector: Detector, textures: str) -> None:
+    audits, seconds = [], 6.0
+    for seed, scene in enumerate(2 * SCENES, start=300):
+        settings = FlightSettings(seed, 768, 432, fps=10.0, seconds=seconds, scene=scene, textures=textures)
+        audits.append(audit := TrackAudit())
+        counts = score_frames(detector, Flight(settings), audit)
+        print(f"  {scene}: F1 {counts.f1:.3f}, IDF1 {counts.idf1:.3f}, {audit.extra_ids} extra ids")
+    print(f"{sum(audit.extra_ids for audit in audits) / (len(audits) * seconds / 60):.1f} extra ids per minute")
+    given, real = np.concatenate([a.scores for a in audits]), np.concatenate([a.real for a in audits])
+    for low, high in pairwise((0.5, 0.65, 0.75, 0.85, 0.95, 1.0)):
+        if (chosen := (given > low) & (given <= high)).any():
+            print(f"scores of {low} to {high}: {real[chosen].mean():.2f} of {chosen.sum()} objects are real")
 
 
 def delays_s(detector: Detector, flight: Flight) -> list[float]:
@@ -82,7 +100,7 @@ def empty(detector: Detector, textures: str) -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (tracks, delay, empty)}
+    studies = {study.__name__: study for study in (tracks, scores, delay, empty)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--textures", default="")
