@@ -17,7 +17,9 @@ from uav_mod.types import Detections, Mask, object_array
 MISSED_SHARE, WARM_UP_FRAMES = 0.03, 30
 
 
-def true_detections(frame: SimulatedFrame, earlier: SimulatedFrame, homography: np.ndarray, ids: set[int]) -> Detections:
+def true_detections(
+    frame: SimulatedFrame, earlier: SimulatedFrame, homography: np.ndarray, ids: set[int]
+) -> Detections:
     before = {mover.id: homography @ (*mover.box.centre, 1) for mover in earlier.objects}
     movers = [mover for mover in frame.objects if mover.id in ids and mover.id in before]
     places = np.array([mover.box for mover in movers], int).reshape(-1, 4)
@@ -42,7 +44,9 @@ class Recorder(Tracker):
 
 def main(count: int) -> None:
     scene = {"scene": "crowd", "mover_kinds": "vehicles", "movers": 2 * count, "pixels_per_metre": 4.0}
-    flight = Flight(FlightSettings.demo(width=1920, height=1080, seconds=3.0, pitch_deg=85.0, altitude_m=300.0, **scene))
+    flight = Flight(
+        FlightSettings.demo(width=1920, height=1080, seconds=3.0, pitch_deg=85.0, altitude_m=300.0, **scene)
+    )
     detector, tracker, rng = Detector(threads=1), Tracker(), np.random.default_rng(0)
     detector.tracker = recorder = Recorder()
     times_ms, counts, earlier = [], [], None
@@ -58,7 +62,9 @@ def main(count: int) -> None:
             counts.append((len(tracks), len(measured_objects(tracks, detections)[0])))
         earlier = frame
     times_ms, (tracked, reported) = times_ms[WARM_UP_FRAMES:], np.mean(counts[WARM_UP_FRAMES:], axis=0)
-    print(f"{tracked:.0f} tracks, {reported:.0f} reported: mean {np.mean(times_ms):.2f} ms, most {max(times_ms):.2f} ms")
+    print(
+        f"{tracked:.0f} tracks, {reported:.0f} reported: mean {np.mean(times_ms):.2f} ms, most {max(times_ms):.2f} ms"
+    )
 
 
 if __name__ == "__main__":

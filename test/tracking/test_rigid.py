@@ -27,7 +27,10 @@ def seen_velocities(flight, height_share):
     height_m = height_share * now.position_m[2]
     points = PIXELS @ now.plane_from_pixel(height_m).T
     was = before.project(np.column_stack([points[:, :2] / points[:, 2:], np.full(len(points), height_m)]))[0]
-    aligned = np.column_stack([was, np.ones(len(was))]) @ (np.linalg.inv(now.plane_from_pixel()) @ before.plane_from_pixel()).T
+    aligned = (
+        np.column_stack([was, np.ones(len(was))])
+        @ (np.linalg.inv(now.plane_from_pixel()) @ before.plane_from_pixel()).T
+    )
     return (PLACES - as_complex(aligned[:, :2] / aligned[:, 2:])) / 0.2
 
 
@@ -44,4 +47,6 @@ def test_height_explains_what_stands_and_not_what_crosses_or_keeps_pace(manoeuvr
 def test_a_picture_that_objects_fill_has_no_scenery():
     world = RigidWorld.measure(surveyed(seed=2)[1], np.array([[0.0, 0, 640, 360]]))
     assert world.strong_parallax == 0
-    assert world.unlike_neighbours(np.array([-50 - 50j, 320 + 180j, 900 + 900j]), np.full(3, 3 + 4j)) == pytest.approx(5)
+    assert world.unlike_neighbours(np.array([-50 - 50j, 320 + 180j, 900 + 900j]), np.full(3, 3 + 4j)) == pytest.approx(
+        5
+    )

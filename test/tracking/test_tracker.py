@@ -116,10 +116,16 @@ def test_a_passer_by_does_not_take_the_id_of_a_stopped_car(paint, appears_at_x):
 def test_a_missed_frame_does_not_swap_oncoming_cars(missed):
     def scene(t):
         number = round(10 * t)
-        return [Car(200 + 50 * t, 50, detected=number != missed), Car(400 - 50 * t, -50, 104, detected=number != missed + 1)]
+        return [
+            Car(200 + 50 * t, 50, detected=number != missed),
+            Car(400 - 50 * t, -50, 104, detected=number != missed + 1),
+        ]
 
     frames = follow(scene, 4)
-    assert {(found.track_id, found.velocity[0] > 0) for objects, _ in frames for found in objects} == {(1, True), (2, False)}
+    assert {(found.track_id, found.velocity[0] > 0) for objects, _ in frames for found in objects} == {
+        (1, True),
+        (2, False),
+    }
 
 
 def test_colour_tells_apart_two_that_change_places_while_hidden():
@@ -130,7 +136,9 @@ def test_colour_tells_apart_two_that_change_places_while_hidden():
     assert [found.track_id for found in follow(scene, 5)[-1][0]] == [1, 2]
 
 
-@pytest.mark.parametrize("car", [lambda t: Car(100 + 40 * t, 40), lambda t: stopping(t, 5.5)], ids=["moving", "stopped"])
+@pytest.mark.parametrize(
+    "car", [lambda t: Car(100 + 40 * t, 40), lambda t: stopping(t, 5.5)], ids=["moving", "stopped"]
+)
 def test_an_id_survives_a_look_away(car):
     frames = follow(lambda t: [car(t)], 11, pan=lambda t: np.interp(t, (4, 4.5, 7.5, 8), (0, 1500, 1500, 0)))
     assert frames[60] == ((), ())
@@ -197,6 +205,8 @@ def test_noisy_traffic_has_one_id_for_each_object(seed):
 
     def scene(t):
         xs, ys = starts + speeds * t + rng.normal(0, 1.5, 8), 15 + 24 * np.arange(8) + rng.normal(0, 1, 8)
-        return [Car(*each, detected=rng.random() > 0.2) for each in zip(xs, speeds + rng.normal(0, 4, 8), ys, strict=True)]
+        return [
+            Car(*each, detected=rng.random() > 0.2) for each in zip(xs, speeds + rng.normal(0, 4, 8), ys, strict=True)
+        ]
 
     assert len(ids(follow(scene, 3, 30))) == 8

@@ -15,6 +15,8 @@ _SIZE_SIGMA = 0.45
 _VELOCITY_SIZES_PER_S = 0.3
 _MOST_FOR_SIZE, _MOST_FOR_COLOUR, _MOST_FOR_VELOCITY = 7.0, 7.0, 8.0
 """No one of these ends a track in plain sight: outlines split, shade falls, and limbs swing."""
+_MISFIT = 0.45
+"""The log ratio of extents."""
 _UNNAMED_COST = 4.0
 """A track that has never been reported is likely clutter."""
 _FRESH_S = 0.35
@@ -58,11 +60,16 @@ def associate(tracks: TrackTable, detected: TrackTable, unseen_s: np.ndarray) ->
     oncoming = (turned > _GATE) & ((velocity * other_velocity.conj()).real < 0)
     fresh = ((unseen_s <= _FRESH_S) & ~tracks.stopped)[rows] & ~oncoming
     allowed = np.where(fresh, lenient, 1.5 * strict) < _GATE
+    # A fragment of a well-known object, or a blur of it with its neighbour, is a worse guide than its template.
+    misfit = np.abs(np.log(extent(tracks.usual_size)[rows] / detected.extent[columns])) > _MISFIT
+    allowed &= ~(misfit & (tracks.established & np.isfinite(tracks.template_s) & ~tracks.search_failed)[rows])
     costs = np.minimum(strict, lenient + vagueness + 12) + _UNNAMED_COST * (tracks.id[rows] == 0)
     return _best_first(rows[allowed], columns[allowed], costs[allowed])
 
 
-def successions(tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray, now_s: float) -> tuple[np.ndarray, np.ndarray]:
+def successions(
+    tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray, now_s: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Which of the young tracks `heirs` are objects that the `missing` tracks had followed. All are rows."""
     sigma = np.sqrt(tracks.position_var[missing]) + tracks.extent[missing]
     first, second = pairs_within(tracks.centre[missing], tracks.centre[heirs], 4 * sigma)
@@ -84,7 +91,10 @@ def successions(tracks: TrackTable, heirs: np.ndarray, missing: np.ndarray, now_
     overlap_px = np.maximum(tracks.size[old], tracks.size[new]) / 2
     coincide = (np.abs(as_pairs(tracks.centre[new] - tracks.centre[old])) < overlap_px).all(axis=1)
     older = tracks.reported_for_s[old] > tracks.reported_for_s[new]
-    allowed = (gone | coincide) & older & (costs < _SUCCESSION_GATE)
+    # While its template holds an object, only its like takes over, or after a while something that it is a part of.
+    outgrown = (new_side > side) & (now_s - tracks.detected_s[old] > _LONGEST_GAP_S)
+    held = (tracks.seen_s[old] == now_s) & (np.abs(np.log(side / new_side)) > _MISFIT) & ~outgrown
+    allowed = (gone | coincide) & older & ~held & (costs < _SUCCESSION_GATE)
     return _best_first(new[allowed], old[allowed], costs[allowed])
 
 

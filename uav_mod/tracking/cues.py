@@ -60,6 +60,8 @@ CUES = {
     "highlight": 1,
     "covered": -1,
     "at_border": -1,
+    "company": 1,
+    "reported": 1,
 }
 """The score's inputs in order, each with the only direction in which it may move the score."""
 
@@ -70,6 +72,8 @@ _NOISE_PX_S = 1.0
 """Working pixels."""
 _RELATIVE_NOISE = 0.04
 _LOGIT_LIMIT = 5.0
+_CLEAR_LOGIT, _CLEAR_TOLERANCES = 1.5, 3.0
+"""What makes a track plainly a mover. Among many of those, a doubtful one is likelier to be another."""
 
 
 class Sighting(NamedTuple):
@@ -123,6 +127,7 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
     floor, speed = _NOISE_PX_S * world.pixel, mean["speed"]
     tolerance = floor + _RELATIVE_NOISE * speed + mean["noise"] / np.sqrt(1 + tracks.watched_s / _NOW_S) / 2
     (left, top, right, bottom), margin = tracks.xyxy.T, 2 * world.pixel
+    clear = (mean["logit"] > _CLEAR_LOGIT) & (mean["off_ray"] > _CLEAR_TOLERANCES * tolerance)
     values = {
         "logit_now": mean["logit_now"],
         "logit": mean["logit"],
@@ -143,7 +148,10 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
         "contrast": np.log(np.minimum(mean["contrast"], 0.5) + 0.03),
         "highlight": np.minimum(np.maximum(mean["highlight"], -0.5), 0.3),
         "covered": mean["covered"],
-        "at_border": np.minimum(np.minimum(left, top), np.minimum(frame_size[0] - right, frame_size[1] - bottom)) < margin,
+        "at_border": np.minimum(np.minimum(left, top), np.minimum(frame_size[0] - right, frame_size[1] - bottom))
+        < margin,
+        "company": np.log1p(np.minimum(np.count_nonzero(clear) - clear, 30)),
+        "reported": np.log1p(np.minimum(tracks.reported_for_s, 10.0) / _RECENT_S),
     }
     return np.array([values[name] for name in CUES], np.float32).T
 

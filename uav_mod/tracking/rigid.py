@@ -43,7 +43,9 @@ class Travel:
     def parallax(self, points: np.ndarray) -> np.ndarray:
         """Pixels per second, for something at half the camera's height. At a tenth it is a ninth of that."""
         rays = (points - self.centre) / self.focal_px
-        nearness = np.maximum(self.normal[0] * rays.real + self.normal[1] * rays.imag + self.normal[2], _LEAST_DEPRESSION)
+        nearness = np.maximum(
+            self.normal[0] * rays.real + self.normal[1] * rays.imag + self.normal[2], _LEAST_DEPRESSION
+        )
         return (self.heading[2] * rays - complex(*self.heading[:2])) * nearness * self.focal_px
 
 
@@ -112,7 +114,9 @@ def _follow_scenery(clip: Clip, objects_xyxy: np.ndarray) -> tuple[np.ndarray, n
     """Corners, and how far each has moved against the ground, in working pixels."""
     newest, earlier, homography = clip.frames[0], clip.frames[2], clip.earlier_from_newest[1]
     here = spread_corners(newest)
-    left, top, right, bottom = (objects_xyxy + np.array([-1, -1, 1, 1]) * _WINDOW_PX / 3).astype(np.float32).T[..., None]
+    left, top, right, bottom = (
+        (objects_xyxy + np.array([-1, -1, 1, 1]) * _WINDOW_PX / 3).astype(np.float32).T[..., None]
+    )
     x, y = here.T.copy()
     here = here[~((x > left) & (x < right) & (y > top) & (y < bottom)).any(axis=0)]
     if not len(here):

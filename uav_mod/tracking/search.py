@@ -28,6 +28,7 @@ def cut_templates(tracks: TrackTable, image: np.ndarray, now_s: float) -> None:
     rows = np.flatnonzero(due & (tracks.extent >= _WHOLE_SHARE * extent(tracks.usual_size)))
     for row in rows[np.argsort(tracks.template_s[rows], kind="stable")[: _budget(tracks)]].tolist():
         tracks.template[row], tracks.template_s[row] = Template.cut(image, tracks.mask[row]), now_s
+        tracks.search_failed[row] = False
 
 
 def search(tracks: TrackTable, slow: np.ndarray, image: np.ndarray, now_s: float, last_s: float) -> None:
@@ -43,8 +44,9 @@ def search(tracks: TrackTable, slow: np.ndarray, image: np.ndarray, now_s: float
     tracks.seen_s[missing & just_seen & tracks.stopped] = now_s
     taken = tracks.xyxy[(tracks.detection >= 0) & (tracks.id > 0)]
     for row in rows[np.argsort(-waited_s[rows], kind="stable")[: _budget(tracks)]].tolist():
-        tracks.searched_s[row] = now_s
-        if _find(tracks, row, image, _KEEP_CORRELATION if just_seen[row] else _REGAIN_CORRELATION, taken):
+        found = _find(tracks, row, image, _KEEP_CORRELATION if just_seen[row] else _REGAIN_CORRELATION, taken)
+        tracks.searched_s[row], tracks.search_failed[row] = now_s, not found
+        if found:
             tracks.seen_s[row] = now_s
         elif just_seen[row]:
             tracks.seen_s[row] = last_s

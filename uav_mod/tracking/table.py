@@ -49,6 +49,8 @@ class TrackTable:
     """Of `Template`, or None."""
     template_s: np.ndarray
     searched_s: np.ndarray
+    search_failed: np.ndarray
+    """Whether the last search for this template did."""
 
     history: np.ndarray
     """(N, K) running means. See `cues.py`."""
@@ -129,6 +131,7 @@ def new_tracks(xyxy: np.ndarray, now_s: float, colour: np.ndarray, history_lengt
         template=np.empty(count, object),
         template_s=np.full(count, -np.inf),
         searched_s=np.full(count, -np.inf),
+        search_failed=np.zeros(count, bool),
         history=np.zeros((count, history_length)),
         watched_s=np.zeros(count),
         logit=np.zeros(count),

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from uav_mod import boxes
 from uav_mod.config import Settings
 from uav_mod.tracking import cues, kalman
 from uav_mod.tracking.appearance import COLOUR_LENGTH, Looks, colour_distance, describe
@@ -34,6 +35,7 @@ _SLOW_PX_S = 2.0
 """Working pixels."""
 _CREDIT_FOR_ID = 0.3
 """Log odds above `min_score`, times seconds. Clutter gets many tries, so one good moment earns no id."""
+_NESTED_SHARE = 0.7
 _YOUNG_S = 1.0
 """Until it has been reported for this long, a track may turn out to be an earlier one."""
 
@@ -157,7 +159,11 @@ class Tracker:
         tracks.colour[rows] = colour + gain * (detected.colour - colour)
         tracks.detected_s[rows] = tracks.seen_s[rows] = self.now_s
         tracks.refined_s[rows] = np.maximum(tracks.refined_s[rows], detected.refined_s)
-        tracks.detection[rows], tracks.mask[rows], tracks.area_px[rows] = detected.detection, detected.mask, detected.area_px
+        tracks.detection[rows], tracks.mask[rows], tracks.area_px[rows] = (
+            detected.detection,
+            detected.mask,
+            detected.area_px,
+        )
         tracks.stopped[rows] = False
         return changes
 
@@ -192,6 +198,8 @@ class Tracker:
         self._hand_over(believed & detected)
         believed &= tracks.seen_s == now_s
         new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID) | self._trusting)
+        if new.any() and not self._trusting:
+            new[new] = ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
 
@@ -211,6 +219,12 @@ class Tracker:
             for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
                 column[new] = column[old]
             tracks.id[old], tracks.reported_for_s[old], tracks.seen_s[old] = 0, 0, -math.inf
+
+
+def _nested(xyxy: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each box lies mostly within one of the others, or one of them within it."""
+    smaller = np.minimum(boxes.area(xyxy)[:, None], boxes.area(others))
+    return (boxes.intersection(xyxy, others) > _NESTED_SHARE * smaller).any(axis=1)
 
 
 def _log_odds(score: float) -> float:

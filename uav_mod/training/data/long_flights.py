@@ -24,7 +24,7 @@ _SHAPES = (
     {"fps": 10.0, "seconds": 15.0, "stopping_share": 0.5},
     {"fps": 15.0, "seconds": 4.0},
     {"fps": 10.0, "seconds": 4.0, "width": 1280, "height": 720},
-    {"fps": 10.0, "seconds": 8.0},
+    {"fps": 10.0, "seconds": 8.0, "manoeuvre": "follow"},
 )
 """Seven and seventeen have no common factor, so each scene meets each shape."""
 _JPEG_QUALITY = 92
