@@ -9,7 +9,7 @@ from uav_mod.tracking.template import Template
 
 _MOST_PER_FRAME = 4
 _TRACKS_PER_TEMPLATE = 50
-"""So many tracks take as long as one search and one cut, so a crowd gets fewer of those. The longest wait goes first."""
+"""So many tracks take as long as one search and one cut, so a crowd gets fewer. The longest wait goes first."""
 _SEARCH_EVERY_S = 0.19
 """For a stopped or a hidden object. One that is being followed is searched for in each frame."""
 _CUT_EVERY_S = 0.19
