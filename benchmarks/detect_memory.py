@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=60)
     args = parser.parse_args()
     frames = itertools.islice(open_source(args.video), args.frames)
-    jpegs = [cv2.imencode(".jpg", frame.colour())[1].ravel() for frame in frames]
+    jpegs = [cv2.imencode(".jpg", frame.image)[1].ravel() for frame in frames]
     print(f"| Input | Peak MB, {len(jpegs)} frames | Peak MB, {10 * len(jpegs)} frames |\n|---|---|---|")
     for kind, write in (("video", write_video), ("folder", write_folder), ("bag", write_bag)):
         peaks_mb = []

@@ -2,7 +2,7 @@
 
     python benchmarks/detect_speed.py VIDEO [--preset fast] [--repeats 3]
 
-Start-up is left out. The video's grey frames are held in memory and the bag is uncompressed, so keep VIDEO short.
+Start-up is left out. The video's frames are held in memory and the bag is uncompressed, so keep VIDEO short.
 """
 
 import argparse
@@ -27,10 +27,10 @@ from uav_mod.io.sources import is_bag, open_source
 
 def write_bag(video: Path, bag: Path) -> None:
     """With a made-up calibration and pose, so that ground positions are part of the cost."""
-    height, width = next(iter(open_source(video))).image.shape
+    height, width = next(iter(open_source(video))).image.shape[:2]
     camera = Camera(width, height, np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]]))
     pose = Pose(np.array([0, 0, 100.0]), np.array([1.0, 0, 0, 0]))
-    frames = (SimpleNamespace(image=frame.colour(), stamp_s=frame.stamp_s, pose=pose) for frame in open_source(video))
+    frames = (SimpleNamespace(image=frame.image, stamp_s=frame.stamp_s, pose=pose) for frame in open_source(video))
     write_flight_bag(bag, frames, camera)
 
 
@@ -63,7 +63,7 @@ def measure(job: Callable[[Detector], None], preset: str) -> tuple[float, float]
 
 
 def report(path: Path, out: Path, preset: str, repeats: int) -> None:
-    frames = [Frame(f.number, f.stamp_s, f.image.copy(), np.array, f.camera, f.pose) for f in open_source(path)]
+    frames = [Frame(f.number, f.stamp_s, f.image.copy(), f.camera, f.pose) for f in open_source(path)]
     jobs = {
         "decoding alone": partial(decode_only, path),
         "detecting alone": partial(detect_only, frames),
@@ -84,9 +84,7 @@ def main() -> None:
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    print(
-        "| Input | Job | ms per frame | CPU ms per frame | Times detecting alone |\n|---|---|---|---|---|"
-    )
+    print("| Input | Job | ms per frame | CPU ms per frame | Times detecting alone |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         report(args.video, Path(scratch, "out"), args.preset, args.repeats)
         write_bag(args.video, Path(scratch, "bag"))

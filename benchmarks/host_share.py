@@ -37,7 +37,7 @@ def main():
     parser.add_argument("--raft-weights", default="")
     args = parser.parse_args()
     with open_source(args.video) as source:
-        frames = [(frame.colour(), frame.stamp_s) for frame in islice(source, FRAMES)]
+        frames = [(frame.image, frame.stamp_s) for frame in islice(source, FRAMES)]
     detector, answers, run_step = (
         Detector("accurate", backend="torch", raft_weights=args.raft_weights),
         [],

@@ -43,7 +43,7 @@ def parser(description, seconds):
 def pictures(args):
     if args.input:
         with open_source(args.input) as source:
-            yield from (frame.colour() for frame in itertools.islice(source, FRAMES))
+            yield from (frame.image for frame in itertools.islice(source, FRAMES))
     else:
         yield from (frame.image for frame in Flight(FlightSettings.demo(width=1920, height=1080, seconds=FRAMES / 30)))
 

@@ -29,7 +29,7 @@ def timed_ms(work: Callable[..., object], *arguments: object) -> float:
 
 def compare(make_peer: Callable, video: Path, size: tuple[int, ...] | None) -> None:
     with open_source(video) as source:
-        frames, fps = [frame.colour() for frame in islice(source, 60)], source.fps
+        frames, fps = [frame.image for frame in islice(source, 60)], source.fps
     frames = [cv2.resize(frame, size) for frame in frames] if size else frames
     ours, theirs = [], []
     for _ in range(3):

@@ -42,7 +42,7 @@ def write_long_video(path: Path, frames: list[Frame], count: int) -> None:
     there_and_back, loop = frames + frames[-2:0:-1], path.with_name("loop.mp4")
     with VideoWriter(loop, FPS) as video:
         for frame in there_and_back:
-            video.write(frame.colour())
+            video.write(frame.image)
     with av.open(path, "w") as output:
         for turn in range(math.ceil(count / len(there_and_back))):
             with av.open(loop) as source:

@@ -108,7 +108,7 @@ def test_a_video_is_annotated_and_that_changes_no_detection(inputs, tmp_path):
     assert rows == table(tmp_path / "plain/objects.csv") and list(rows[0])[-1] == "vy_px"
     drawn, original = list(open_source(tmp_path / "annotated.mp4")), list(open_source(inputs / "video.mp4"))
     index, left, top = (round(float(rows[-1][name])) for name in ("frame", "left", "top"))
-    change = cv2.absdiff(drawn[index - 1].colour(), original[index - 1].colour())
+    change = cv2.absdiff(drawn[index - 1].image, original[index - 1].image)
     assert len(drawn) == COUNT and change[max(0, top - 3) : top + 3, left : left + 4].max() > 10 * change.mean()
 
 
@@ -216,3 +216,19 @@ def test_fast_loads_neither_torch_nor_ros(inputs, tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", code, *words(inputs / "bag", tmp_path)]).returncode == 0
     assert table(tmp_path / "objects.csv")
+
+
+@pytest.mark.parametrize("name", ["video.mp4", "images", "bag"])
+def test_colour_reaches_the_detector(inputs, flight, tmp_path, monkeypatch, name):
+    given, process = [], Detector.process
+
+    def watched(detector, image, *args, **kwargs):
+        given.append(image)
+        return process(detector, image, *args, **kwargs)
+
+    monkeypatch.setattr(Detector, "process", watched)
+    assert detect(inputs / name, tmp_path / "out", "--fps", FPS, "--end", 0.05) == 0
+    original = flight[0][0].image
+    assert given[0].shape == original.shape
+    given_tint, true_tint = (image[..., 2].astype(int) - image[..., 0] for image in (given[0], original))
+    assert np.corrcoef(given_tint.ravel(), true_tint.ravel())[0, 1] > 0.9

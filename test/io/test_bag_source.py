@@ -238,7 +238,7 @@ def test_gimbal_and_rangefinder(recorder, tmp_path, distribution):
 def test_bags_made_by_others(shared, name, suffix):
     for camera in ("camera/frontleft", "camera/hand_color", "camera/hand_mono"):
         (frame,) = open_source(shared / "bags" / name, f"/spot/{camera}/image{suffix}")
-        assert frame.image.ndim == 2 and frame.image.std() > 5
+        assert frame.image.ndim == (3 if "color" in camera else 2) and frame.image.std() > 5
     assert len(list(open_source(shared / "bags/ros2_tiny_images"))) == 3
 
 

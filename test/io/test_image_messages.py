@@ -77,6 +77,10 @@ def compressed(image, suffix, label=None):
     return SimpleNamespace(format=label or suffix[1:], data=cv2.imencode(suffix, image)[1].ravel())
 
 
+def as_grey(image):
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
+
+
 def mean_error(image, expected):
     assert image.shape == expected.shape
     return np.abs(image / (256 if image.dtype == np.uint16 else 1) - expected).mean()
@@ -86,18 +90,16 @@ def mean_error(image, expected):
 def test_every_encoding_gives_the_same_scene(make_scene, encoding):
     bgr = make_scene()
     grey, msg = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), message(bgr, encoding)
-    assert mean_error(decode_image(msg, grey=True), grey) < 0.8
+    assert mean_error(as_grey(decode_image(msg)), grey) < 1
     assert mean_error(decode_image(msg), grey if "mono" in encoding or "C1" in encoding else bgr) < 3
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(
-    st.sampled_from(ENCODINGS), st.integers(2, 20), st.integers(2, 20), st.integers(0, 61), st.booleans(), st.booleans()
-)
-def test_padding_and_byte_order_change_nothing(make_scene, encoding, width, height, padding, big_endian, grey):
+@given(st.sampled_from(ENCODINGS), st.integers(2, 20), st.integers(2, 20), st.integers(0, 61), st.booleans())
+def test_padding_and_byte_order_change_nothing(make_scene, encoding, width, height, padding, big_endian):
     bgr = make_scene(*((2 * width, 2 * height) if encoding in YUV else (2 * width + 1, 2 * height + 1)))
-    image = decode_image(message(bgr, encoding, padding=padding, big_endian=big_endian), grey=grey)
-    assert np.array_equal(image, decode_image(message(bgr, encoding), grey=grey))
+    image = decode_image(message(bgr, encoding, padding=padding, big_endian=big_endian))
+    assert np.array_equal(image, decode_image(message(bgr, encoding)))
     assert image.dtype in (np.uint8, np.uint16) and image.flags.aligned
 
 
@@ -105,9 +107,9 @@ def overlap(one, other):
     return (2 * np.abs(np.subtract(one.centre, other.centre)) < np.add(one[2:], other[2:])).all()
 
 
-def last_objects(greys):
+def last_objects(images):
     detector = Detector("fast")
-    return [detector.process(grey, index / 10) for index, grey in enumerate(greys)][-1].objects
+    return [detector.process(image, index / 10) for index, image in enumerate(images)][-1].objects
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +122,7 @@ def flight():
 def test_each_family_of_encodings_gives_the_same_objects(flight, encoding):
     images, expected = flight
     decode, encode = (decode_image, message) if encoding in LAYOUTS else (decode_compressed, compressed)
-    found = last_objects(decode(encode(image, encoding), grey=True) for image in images)
+    found = last_objects(decode(encode(image, encoding)) for image in images)
     # Rounding can tip an object over the score threshold, or change how much of a plain roof is outlined.
     for ones, others in ((expected, found), (found, expected)):
         sure = [one for one in ones if one.score > 0.75]
@@ -138,7 +140,7 @@ def test_temperatures_in_any_unit_keep_their_picture(make_scene, encoding, dtype
     if "F" in encoding:
         values[0, :2] = np.nan, np.inf
     fields = {"width": 64, "height": 48, "step": values[0].nbytes, "is_bigendian": dtype[0] == ">"}
-    counts = decode_image(SimpleNamespace(encoding=encoding, data=values.tobytes(), **fields), grey=True)
+    counts = decode_image(SimpleNamespace(encoding=encoding, data=values.tobytes(), **fields))
     assert counts.dtype == np.uint16 and np.corrcoef(counts[1:].ravel(), grey[1:].ravel())[0, 1] > 0.9999
 
 
@@ -155,8 +157,8 @@ def test_rows_of_642_pixels_in_1984_bytes(make_scene):
 
 
 def test_mono_and_bgr_are_not_copied(make_scene):
-    for msg, grey in ((message(make_scene(), "mono8"), True), (message(make_scene(), "bgr8"), False)):
-        assert np.shares_memory(decode_image(msg, grey=grey), np.frombuffer(msg.data, np.uint8))
+    for msg in (message(make_scene(), "mono8"), message(make_scene(), "bgr8")):
+        assert np.shares_memory(decode_image(msg), np.frombuffer(msg.data, np.uint8))
 
 
 @pytest.fixture
@@ -225,12 +227,11 @@ def test_a_bad_image_names_the_cause(make_scene, changes, cause):
     st.integers(0, 5),
     st.integers(0, 41),
     st.integers(0, 250),
-    st.booleans(),
 )
-def test_any_fields_give_an_image_of_that_size_or_a_frame_error(encoding, width, height, step, size, grey):
+def test_any_fields_give_an_image_of_that_size_or_a_frame_error(encoding, width, height, step, size):
     msg = SimpleNamespace(encoding=encoding, width=width, height=height, step=step, is_bigendian=0, data=bytes(size))
     try:
-        assert decode_image(msg, grey=grey).shape[:2] == (height, width)
+        assert decode_image(msg).shape[:2] == (height, width)
     except FrameError as error:
         assert "\n" not in str(error)
 
@@ -240,7 +241,6 @@ def test_compressed_images_give_the_same_scene_whatever_their_label(make_scene, 
     bgr = make_scene()
     msg = compressed(bgr, suffix, "rgb8; jpeg compressed bgr8")
     assert mean_error(decode_compressed(msg), bgr) < 2.5
-    assert mean_error(decode_compressed(msg, grey=True), cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)) < 0.8
 
 
 def test_a_compressed_mosaic_is_demosaiced(make_scene):

@@ -119,8 +119,8 @@ def rtsp_camera(images, frames_per_connection=COUNT):
 
 
 def index_of(frame, images):
-    errors = [cv2.norm(frame.image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.NORM_L1) for image in images]
-    assert min(errors) < 2 * frame.image.size, "a smeared picture came out"
+    errors = [cv2.norm(frame.image, image, cv2.NORM_L1) for image in images]
+    assert min(errors) < 4 * frame.image.size, "a smeared picture came out"
     return int(np.argmin(errors))
 
 
@@ -167,7 +167,13 @@ def test_a_wrong_password_is_named_and_not_shown(images, tmp_path, capfd):
 
 @pytest.mark.parametrize(
     "address",
-    ["u:secret@cam/x", "u:se/cr@et@cam:554", "cam/x?password=secret", "cam/user=u&password=a@secret", "u:1234/secret@cam"],
+    [
+        "u:secret@cam/x",
+        "u:se/cr@et@cam:554",
+        "cam/x?password=secret",
+        "cam/user=u&password=a@secret",
+        "u:1234/secret@cam",
+    ],
 )
 def test_no_part_of_an_address_that_may_be_a_password_is_shown(address):
     assert display_name(f"rtsp://{address}") in ("rtsp://cam", "rtsp://...")

@@ -55,7 +55,7 @@ def images(make_scene):
 
 
 def shows(frame, bgr):
-    return np.abs(frame.image.astype(int) - cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)).mean() < 2
+    return np.abs(frame.image.astype(int) - bgr).mean() < 4
 
 
 @pytest.mark.parametrize("name", [*FILES, "raw.h264"])
@@ -66,7 +66,6 @@ def test_a_whole_video_gives_every_frame(tmp_path, images, name):
     assert [frame.number for frame in frames] == list(range(1, COUNT + 1))
     assert [frame.stamp_s for frame in frames] == pytest.approx(np.arange(COUNT) / (25 if source.timed else 30))
     assert all(map(shows, frames, images))
-    assert np.abs(frames[3].colour().astype(int) - images[3]).mean() < 4
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -117,7 +116,6 @@ def test_rotation_is_applied_as_a_player_would(tmp_path, images, cos, sin, turn)
     path.write_bytes(data)
     _, frame = open_source(path)
     assert shows(frame, cv2.rotate(images[1], turn))
-    assert frame.colour().shape[:2] == frame.image.shape
 
 
 def test_thermal_video_keeps_its_16_bits(tmp_path, images):
@@ -196,4 +194,6 @@ def test_a_span_has_the_frames_of_a_whole_run_and_decodes_few_others(tmp_path, i
 
 
 def test_raw_mjpeg_made_by_others(shared):
-    assert [frame.image.shape for frame in open_source(shared / "footage/airliner_320x240.mjpeg")] == [(240, 320)] * 300
+    assert [frame.image.shape for frame in open_source(shared / "footage/airliner_320x240.mjpeg")] == [
+        (240, 320, 3)
+    ] * 300

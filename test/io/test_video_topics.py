@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 import pytest
 
@@ -58,8 +57,8 @@ def shown(source, images):
     indices = []
     for frame in source:
         indices.append(round(frame.stamp_s * 10) - 100)
-        assert np.abs(frame.image.astype(int) - cv2.cvtColor(images[indices[-1]], cv2.COLOR_BGR2GRAY)).mean() < 2
-        assert frame.origin.frame_id == "camera" and frame.colour().shape == (64, 96, 3)
+        assert np.abs(frame.image.astype(int) - images[indices[-1]]).mean() < 4
+        assert frame.origin.frame_id == "camera" and frame.image.shape == (64, 96, 3)
     return indices
 
 

@@ -18,7 +18,7 @@ def test_h264_of_odd_size_keeps_its_colours_and_every_frame(tmp_path, make_scene
         assert (container.streams.video[0].codec_context.name, container.streams.video[0].frames) == ("h264", 5)
     frames = list(open_source(tmp_path / "vidéo 1.mp4"))
     assert [frame.stamp_s for frame in frames] == pytest.approx(np.arange(5) / 10)
-    assert cv2.absdiff(frames[4].colour()[:121, :161], pictures[4]).mean() < 5
+    assert cv2.absdiff(frames[4].image[:121, :161], pictures[4]).mean() < 5
 
 
 def test_stamps_are_kept_except_where_they_stall_or_jump(tmp_path, make_scene):

@@ -41,7 +41,7 @@ def review_of():
                 if index + 1 in frames
             )
             homography = np.array([[1, 0, -pan_px], [0, 1, 0], [0, 0, 1.0]]) if status is Status.OK else None
-            frame = Frame(index + 1, stamp_s + time_s, image, lambda: image, CAMERA)
+            frame = Frame(index + 1, stamp_s + time_s, image, CAMERA)
             recorder.add(frame, Result(frame.stamp_s, status, image, objects, homography=homography))
         return recorder.review(**{"title": "flight.mp4"} | options)
 

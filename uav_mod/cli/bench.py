@@ -82,7 +82,7 @@ def parse_contender(text: str, common: dict[str, Any]) -> tuple[str, dict[str, A
 def load_frames(args: argparse.Namespace) -> Frames:
     if args.input:
         with open_source(args.input, args.topic) as source:
-            return [(frame.colour(), frame.stamp_s) for frame in islice(source, args.frames)]
+            return [(frame.image, frame.stamp_s) for frame in islice(source, args.frames)]
     flight = Flight(FlightSettings.demo(width=args.size[0], height=args.size[1], fps=30, seconds=args.frames / 30))
     return [(frame.image, frame.stamp_s) for frame in tqdm(flight, "rendering", disable=None, leave=False)]
 

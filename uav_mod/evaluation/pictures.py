@@ -53,7 +53,7 @@ def _images(footage: Path | None, frames: Sequence[int]) -> Iterator[tuple[int, 
             for frame in itertools.takewhile(lambda _: waiting, source):
                 if frame.number in waiting:
                     waiting.remove(frame.number)
-                    yield frame.number, frame.colour()
+                    yield frame.number, frame.image
     yield from ((frame, None) for frame in waiting)
 
 

@@ -156,13 +156,13 @@ class BagSource(Source):
 
     def _decoded(self, image: TopicImage, stamp_s: float) -> Iterator[Frame]:
         try:
-            grey = image.decode(grey=True)
+            pixels = image.decode()
         except FrameError as error:
             self.drop(image.number, error)
             return
         stamp, frame_id = image.header
         origin = BagOrigin(stamp.sec * 10**9 + stamp.nanosec, frame_id, image.received_ns)
-        yield self._side.located(Frame(image.number, stamp_s, grey, image.decode, origin=origin))
+        yield self._side.located(Frame(image.number, stamp_s, pixels, origin=origin))
 
 
 def is_key_frame(record: Record) -> bool:

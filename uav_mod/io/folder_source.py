@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -44,8 +43,7 @@ class FolderSource(Source):
             if not self.span.has_begun(offset_s) or self.span.is_over(offset_s):
                 continue
             try:
-                data = read_image_file(file)
-                yield Frame(number, stamp_s, decode_file(data, grey=True), partial(decode_file, data))
+                yield Frame(number, stamp_s, decode_file(read_image_file(file)))
             except (FrameError, OSError) as error:
                 self.drop(file.name, error)
 

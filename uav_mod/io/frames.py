@@ -3,7 +3,7 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -55,9 +55,7 @@ class Frame:
     """The place in the input, from 1. An unreadable frame leaves a gap."""
     stamp_s: float
     image: np.ndarray
-    """Grey, uint8 or uint16, and perhaps read-only."""
-    colour: Callable[[], np.ndarray]
-    """Decodes the frame as BGR, or as grey if that is all there is. It costs more, and detection does not need it."""
+    """BGR, or grey from a mono or thermal camera; uint8 or uint16, and perhaps read-only."""
     camera: Camera | None = None
     pose: Pose | None = None
     origin: BagOrigin | None = None

@@ -21,17 +21,14 @@ def check_size(width: int, height: int) -> None:
         raise FrameError(f"the image is {width}x{height} pixels, and the limit is {MAX_FRAME_SIDE_PX} a side")
 
 
-def decode_file(data: bytes, *, grey: bool = False, upright: bool = True) -> np.ndarray:
+def decode_file(data: bytes, *, upright: bool = True) -> np.ndarray:
     """Grey or BGR, uint8 or uint16. `upright` applies the EXIF orientation."""
-    is_jpeg = data.startswith(JPEG_START)
-    if is_jpeg:
+    if data.startswith(JPEG_START):
         check_jpeg(data)
     elif data.startswith(PNG_START):
         check_png(data)
-    # A JPEG stores its grey plane apart, so the colour need not be decoded at all.
-    colours = cv2.IMREAD_GRAYSCALE if grey and is_jpeg else cv2.IMREAD_ANYCOLOR
-    image = decode_pixels(data, colours | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION))
-    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey and image.ndim == 3 else image
+    orientation = 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
+    return decode_pixels(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | orientation)
 
 
 def decode_pixels(data: bytes, flags: int) -> np.ndarray:

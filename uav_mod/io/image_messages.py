@@ -13,11 +13,10 @@ from uav_mod.io.image_files import as_counts, check_size, decode_file
 
 
 class Layout(NamedTuple):
-    """How an encoding is stored. `to_bgr` and `to_grey` are cv2.cvtColor codes, or None where none is needed."""
+    """How an encoding is stored. `to_bgr` is a cv2.cvtColor code, or None where none is needed."""
 
     channels: int
     to_bgr: int | None
-    to_grey: int | None
     bits: int = 8
     yuv: bool = False
     chroma_rows: float = 0.0
@@ -26,34 +25,34 @@ class Layout(NamedTuple):
     """NumPy's letter for the values."""
 
 
-MONO = Layout(1, None, None)
-BGR = Layout(3, None, cv2.COLOR_BGR2GRAY)
-BGRA = Layout(4, cv2.COLOR_BGRA2BGR, cv2.COLOR_BGRA2GRAY)
-UYVY = Layout(2, cv2.COLOR_YUV2BGR_UYVY, cv2.COLOR_YUV2GRAY_UYVY, yuv=True)
-YUYV = Layout(2, cv2.COLOR_YUV2BGR_YUY2, cv2.COLOR_YUV2GRAY_YUY2, yuv=True)
-NV24 = Layout(1, None, None, yuv=True, chroma_rows=2)
+MONO = Layout(1, None)
+BGR = Layout(3, None)
+BGRA = Layout(4, cv2.COLOR_BGRA2BGR)
+UYVY = Layout(2, cv2.COLOR_YUV2BGR_UYVY, yuv=True)
+YUYV = Layout(2, cv2.COLOR_YUV2BGR_YUY2, yuv=True)
+NV24 = Layout(1, None, yuv=True, chroma_rows=2)
 ANY_DEPTH = {
     "mono{}": MONO,
     "bgr{}": BGR,
     "bgra{}": BGRA,
-    "rgb{}": Layout(3, cv2.COLOR_RGB2BGR, cv2.COLOR_RGB2GRAY),
-    "rgba{}": Layout(4, cv2.COLOR_RGBA2BGR, cv2.COLOR_RGBA2GRAY),
+    "rgb{}": Layout(3, cv2.COLOR_RGB2BGR),
+    "rgba{}": Layout(4, cv2.COLOR_RGBA2BGR),
     "{}uc1": MONO,
     "{}uc3": BGR,
     "{}uc4": BGRA,
     # ROS names a mosaic by its first two rows; OpenCV by the second and third pixels of its second row.
-    "bayer_rggb{}": Layout(1, cv2.COLOR_BayerBG2BGR, cv2.COLOR_BayerBG2GRAY),
-    "bayer_bggr{}": Layout(1, cv2.COLOR_BayerRG2BGR, cv2.COLOR_BayerRG2GRAY),
-    "bayer_gbrg{}": Layout(1, cv2.COLOR_BayerGR2BGR, cv2.COLOR_BayerGR2GRAY),
-    "bayer_grbg{}": Layout(1, cv2.COLOR_BayerGB2BGR, cv2.COLOR_BayerGB2GRAY),
+    "bayer_rggb{}": Layout(1, cv2.COLOR_BayerBG2BGR),
+    "bayer_bggr{}": Layout(1, cv2.COLOR_BayerRG2BGR),
+    "bayer_gbrg{}": Layout(1, cv2.COLOR_BayerGR2BGR),
+    "bayer_grbg{}": Layout(1, cv2.COLOR_BayerGB2BGR),
 }
 LAYOUTS = {name.format(bits): layout._replace(bits=bits) for name, layout in ANY_DEPTH.items() for bits in (8, 16)} | {
     "yuv422": UYVY,
     "uyvy": UYVY,
     "yuv422_yuy2": YUYV,
     "yuyv": YUYV,
-    "nv12": Layout(1, cv2.COLOR_YUV2BGR_NV12, None, yuv=True, chroma_rows=0.5),
-    "nv21": Layout(1, cv2.COLOR_YUV2BGR_NV21, None, yuv=True, chroma_rows=0.5),
+    "nv12": Layout(1, cv2.COLOR_YUV2BGR_NV12, yuv=True, chroma_rows=0.5),
+    "nv21": Layout(1, cv2.COLOR_YUV2BGR_NV21, yuv=True, chroma_rows=0.5),
     "nv24": NV24,
     "16sc1": MONO._replace(bits=16, kind="i"),
     "32sc1": MONO._replace(bits=32, kind="i"),
@@ -62,37 +61,27 @@ LAYOUTS = {name.format(bits): layout._replace(bits=bits) for name, layout in ANY
 }
 
 
-def decode_image(msg: Any, *, grey: bool = False) -> np.ndarray:
-    """BGR, or grey for a mono encoding; uint8 or uint16. It may be a view of `msg.data`, so do not write to it.
-
-    `grey=True` is the cheap way to what the Detector needs: one conversion at most, and none for mono.
-    """
+def decode_image(msg: Any) -> np.ndarray:
+    """BGR, or grey for a mono encoding; uint8 or uint16. It may be a view of `msg.data`, so do not write to it."""
     layout = LAYOUTS.get(msg.encoding.lower())
     if layout is None:
         raise FrameError(f"unknown encoding {msg.encoding!r}: use mono, rgb, bgr, bayer, yuv422, nv12 or 32FC1")
     pixels = stored_pixels(msg, layout)
     if layout.kind != "u":
         return as_counts(pixels)
-    if layout is NV24 and not grey:
-        return nv24_to_bgr(msg, pixels[: msg.height])
-    if not grey:
-        return converted(pixels, layout.to_bgr)
-    brightness = converted(pixels[: msg.height], layout.to_grey)
-    return full_range(brightness) if layout.yuv else brightness
+    return nv24_to_bgr(msg, pixels[: msg.height]) if layout is NV24 else converted(pixels, layout.to_bgr)
 
 
-def decode_compressed(msg: Any, *, grey: bool = False) -> np.ndarray:
+def decode_compressed(msg: Any) -> np.ndarray:
     """As `decode_image`, for a CompressedImage. The bytes say whether it is JPEG or PNG, whatever its label."""
     # image_transport compresses a mosaic as it is, and names it first: "bayer_rggb8; png compressed".
     encoding = msg.format.partition(";")[0].strip().lower()
     mosaic = LAYOUTS.get(encoding) if encoding.startswith("bayer") else None
     try:
-        image = decode_file(bytes(msg.data), grey=grey and not mosaic, upright=False)
+        image = decode_file(bytes(msg.data), upright=False)
     except FrameError as error:
         raise FrameError(f"compressed image of format {msg.format!r}: {error}") from None
-    if mosaic and image.ndim == 2:
-        return converted(image, mosaic.to_grey if grey else mosaic.to_bgr)
-    return converted(image, cv2.COLOR_BGR2GRAY if grey and image.ndim == 3 else None)
+    return converted(image, mosaic.to_bgr) if mosaic and image.ndim == 2 else image
 
 
 def stored_pixels(msg: Any, layout: Layout) -> np.ndarray:
@@ -116,7 +105,7 @@ def row_step(msg: Any, layout: Layout) -> int:
 
 
 def nv24_to_bgr(msg: Any, luma: np.ndarray) -> np.ndarray:
-    """OpenCV has no code for it. The colour is only for drawing, so half its width will do."""
+    """OpenCV has no code for it. Colour at half the width will do, as in any video."""
     step = row_step(msg, NV24)
     chroma = np.ndarray((msg.height, msg.width, 2), np.uint8, msg.data, step * msg.height, (2 * step, 2, 1))
     luma = np.pad(luma, ((0, 0), (0, msg.width % 2)), "edge")
@@ -134,9 +123,3 @@ def check_buffer(msg: Any, rows: int, step: int, row_bytes: int) -> None:
 
 def converted(pixels: np.ndarray, code: int | None) -> np.ndarray:
     return pixels if code is None else cv2.cvtColor(pixels, code)
-
-
-def full_range(luma: np.ndarray) -> np.ndarray:
-    """Stretches video's 16..235 to 0..255, so that a scene has the same contrast as YUV and as RGB."""
-    gain = 255 / 219
-    return cv2.addWeighted(luma, gain, luma, 0, -16 * gain)

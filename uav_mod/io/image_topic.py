@@ -36,8 +36,8 @@ class TopicImage(NamedTuple):
     number: int
     header: Header
     received_ns: int
-    decode: Callable[..., np.ndarray]
-    """As `decode_image`, less its first argument."""
+    decode: Callable[[], np.ndarray]
+    """Gives what `decode_image` does."""
     data: Any
     """The message's own bytes."""
     size_bytes: int
@@ -104,6 +104,8 @@ class ImageTopic:
         return [image for image in images if image]
 
     def _matched(self, picture: "av.VideoFrame") -> TopicImage | None:
+        from uav_mod.io.video_pictures import pixels_of
+
         assert self._decoder
         own_number = picture.pts or 0
         if (own := self._undecoded.pop(own_number, None)) is None:
@@ -115,7 +117,7 @@ class ImageTopic:
             if is_passed or (reorders and header.time < self._key_time):
                 self._give_up(number)
         size_bytes = sum(plane.buffer_size for plane in picture.planes)
-        return self._next_slot()._replace(decode=partial(decode_picture, picture), size_bytes=size_bytes)
+        return self._next_slot()._replace(decode=partial(pixels_of, picture), size_bytes=size_bytes)
 
     def _next_slot(self) -> TopicImage:
         """Pictures come out in the order of time, so each takes the lowest number and the earliest stamp that wait."""
@@ -145,9 +147,3 @@ def video_codec(message: Any) -> str | None:
     if codec is None and not (hasattr(message, "format") and hasattr(message, "header")):
         raise FrameError(f"video of format {label!r} is not read: use H.264 or H.265")
     return codec
-
-
-def decode_picture(picture: "av.VideoFrame", *, grey: bool = False) -> np.ndarray:
-    from uav_mod.io.video_pictures import colour_pixels, grey_pixels
-
-    return grey_pixels(picture) if grey else colour_pixels(picture)

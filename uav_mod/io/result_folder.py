@@ -74,7 +74,7 @@ def open_video(run: Run) -> Iterator[Write]:
     from uav_mod.io.video_writer import VideoWriter
 
     with VideoWriter(run.folder.file(VIDEO), run.source.fps) as video:
-        yield lambda frame, result: video.write(draw_result(frame.colour(), result), frame.stamp_s)
+        yield lambda frame, result: video.write(draw_result(frame.image, result), frame.stamp_s)
 
 
 @contextmanager

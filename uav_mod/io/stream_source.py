@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from uav_mod.errors import FrameError, InputError
 from uav_mod.io.frames import DEFAULT_FPS, MAX_FPS, WHOLE, Frame, Source, Span
 from uav_mod.io.packet_decoder import PacketDecoder
 from uav_mod.io.video_files import ANY_METADATA, main_stream
-from uav_mod.io.video_pictures import colour_pixels, grey_pixels
+from uav_mod.io.video_pictures import pixels_of
 
 OPTIONS = {
     "rtsp": {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"},
@@ -81,7 +80,7 @@ class StreamSource(Source):
             now_s = time.monotonic()
             # If decoding alone cannot keep up, every picture is late, and some must still go out.
             if now_s - arrived_s <= MOST_LAG_S or now_s - yielded_s > MOST_LAG_S:
-                yield Frame(number, stamp_s, grey_pixels(picture), partial(colour_pixels, picture))
+                yield Frame(number, stamp_s, pixels_of(picture))
                 yielded_s = time.monotonic()
             else:
                 self.skipped += 1

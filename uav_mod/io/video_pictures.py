@@ -1,34 +1,43 @@
 """The pixels of a picture that FFmpeg has decoded."""
 
+import threading
+
 import av
+import cv2
 import numpy as np
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, VideoReformatter
 
-from uav_mod.io.image_messages import full_range
-
-PLAIN_LUMA_FORMATS = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}
-
-
-def grey_pixels(picture: av.VideoFrame) -> np.ndarray:
-    name = picture.format.name
-    if name not in PLAIN_LUMA_FORMATS:
-        return upright(picture, picture.to_ndarray(format="gray16le" if is_deep_grey(picture) else "gray"))
-    plane = picture.planes[0]
-    luma = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
-    luma = luma.reshape(-1, plane.line_size)[: picture.height, : picture.width]
-    is_full = picture.color_range == ColorRange.JPEG or name.startswith("yuvj")
-    return upright(picture, luma if is_full else full_range(luma))
+CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+"""FFmpeg's AVColorSpace numbers for RGB, BT.709, unspecified, FCC, BT.601 twice, SMPTE 240M and BT.2020."""
+UNSPECIFIED_MATRIX = 2
+ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+"""By quarter turns."""
 
 
-def colour_pixels(picture: av.VideoFrame) -> np.ndarray:
-    return grey_pixels(picture) if is_deep_grey(picture) else upright(picture, picture.to_ndarray(format="bgr24"))
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        # A picture's own reformatter would start its threads anew for every frame.
+        self.reformatter = VideoReformatter()
 
 
-def is_deep_grey(picture: av.VideoFrame) -> bool:
-    """Thermal video, which 8 bits would flatten."""
-    return picture.format.name.startswith("gray1")
+_kept = _PerThread()
 
 
-def upright(picture: av.VideoFrame, pixels: np.ndarray) -> np.ndarray:
+def pixels_of(picture: av.VideoFrame) -> np.ndarray:
+    """Upright, and BGR or grey. Thermal video keeps its depth, which 8 bits would flatten."""
+    if picture.colorspace not in CONVERTIBLE_MATRICES:
+        picture.colorspace = UNSPECIFIED_MATRIX  # FFmpeg would refuse it, and a tint does less harm.
+    if picture.format.name.startswith("gray"):
+        pixels = picture.to_ndarray(format="gray" if picture.format.name == "gray" else "gray16le")
+    else:
+        pixels = to_bgr(picture)
     quarter_turns = round(picture.rotation / 90) % 4
-    return np.ascontiguousarray(np.rot90(pixels, quarter_turns)) if quarter_turns else pixels
+    return cv2.rotate(pixels, ROTATIONS[quarter_turns]) if quarter_turns else pixels
+
+
+def to_bgr(picture: av.VideoFrame) -> np.ndarray:
+    """OpenCV is no quicker, and knows only BT.601 of limited range."""
+    is_full = picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj")
+    # PyAV 14 heeds the picture's matrix and range only if the two ranges differ. BGR has the full range regardless.
+    own, other = (ColorRange.JPEG, ColorRange.MPEG) if is_full else (ColorRange.MPEG, ColorRange.JPEG)
+    return _kept.reformatter.reformat(picture, format="bgr24", src_color_range=own, dst_color_range=other).to_ndarray()

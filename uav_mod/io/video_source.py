@@ -1,7 +1,6 @@
 """Frames from a video file, with the stamps and the rotation that the file gives."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from uav_mod.io.nal_units import MOST_REORDERED_FRAMES
 from uav_mod.io.stamps import evenly
 from uav_mod.io.video_decoder import Decoder, Picture
 from uav_mod.io.video_files import main_stream, open_video, probe_timing
-from uav_mod.io.video_pictures import colour_pixels, grey_pixels
+from uav_mod.io.video_pictures import pixels_of
 
 
 class VideoSource(Source):
@@ -40,12 +39,16 @@ class VideoSource(Source):
                 if not self.span.has_begun(stamp_s):
                     continue
                 if last_number and number > last_number + 1:
-                    self.drop(last_number + 1, FrameError("it is missing from the file, or needs a frame that is"), number - last_number - 1)
+                    self.drop(
+                        last_number + 1,
+                        FrameError("it is missing from the file, or needs a frame that is"),
+                        number - last_number - 1,
+                    )
                 last_number = number
                 if picture.pixels.is_corrupt:
                     self.drop(number, FrameError("its data is damaged"))
                 else:
-                    yield Frame(number, stamp_s, grey_pixels(picture.pixels), partial(colour_pixels, picture.pixels))
+                    yield Frame(number, stamp_s, pixels_of(picture.pixels))
             if damage := decoder.damage():
                 raise CutShortError(f"{self.path} is cut short or damaged: {damage}")
 
@@ -76,4 +79,4 @@ class VideoSource(Source):
 
 
 def is_repeat(first: Picture, second: Picture) -> bool:
-    return np.array_equal(grey_pixels(first.pixels), grey_pixels(second.pixels))
+    return np.array_equal(pixels_of(first.pixels), pixels_of(second.pixels))

@@ -13,7 +13,7 @@ from uav_mod.io.frames import Frame
 from uav_mod.results import Box, MovingObject, Result
 
 REVIEW_GAP_S = 0.5
-"""Colour costs a conversion of the whole frame, so crops are taken together, this far apart."""
+"""Each frame that gives a crop also gives an overview, so crops are taken together, this far apart."""
 RETAKE_GAIN = 1.25
 CUT_OFF_WEIGHT = 0.3
 """On the quality of a box that touches the frame's edge. It rises to 1 at CLEAR_SIZES from there."""
@@ -110,12 +110,11 @@ class Pictures:
             by_frame[sighting.frame].append((track_id, sighting))
         self._waiting.clear()
         for frame, sightings in by_frame.items():
-            image = frame.colour()
-            height, width = image.shape[:2]
-            overview = _jpeg(_overview(image), SMALL_QUALITY)
+            height, width = frame.image.shape[:2]
+            overview = _jpeg(_overview(frame.image), SMALL_QUALITY)
             for track_id, (_, box, quality) in sightings:
                 in_frame = _shares(box, Box(0, 0, width, height))
-                self.shots[track_id] = Shot(quality, frame.number, *_crop(image, box), overview, in_frame)
+                self.shots[track_id] = Shot(quality, frame.number, *_crop(frame.image, box), overview, in_frame)
 
     def _follow_ground(self, homography: np.ndarray | None, time_s: float) -> None:
         rows = [] if homography is None else homography.tolist()

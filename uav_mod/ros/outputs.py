@@ -1,6 +1,5 @@
 """Publishes each result. Nothing large is made unless someone subscribes to it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -46,12 +45,12 @@ class Outputs:
                 for message in self._world_messages.outputs(name, result, header.stamp, world_frame_id):
                     publisher.publish(message)
 
-    def publish_images(self, result: Result, header: Any, colour: Callable[[], np.ndarray]) -> None:
+    def publish_images(self, result: Result, header: Any, image: np.ndarray) -> None:
         if self._mask.get_subscription_count():
             self._mask.publish(self._builder.image(result.mask, header))
         wants_raw, wants_jpeg = self._picture.get_subscription_count(), self._jpeg.get_subscription_count()
         if wants_raw or wants_jpeg:
-            picture = draw_result(colour(), result)
+            picture = draw_result(image, result)
             if wants_raw:
                 self._picture.publish(self._builder.image(picture, header))
             if wants_jpeg:

@@ -92,14 +92,14 @@ class Session:
     def _answer(self, arrival: Arrival) -> None:
         message, configuration = arrival.message, self._parameters.current
         header = Header(stamp=message.header.stamp, frame_id=message.header.frame_id)
-        grey = message.decode(grey=True)
-        camera, pose = self._poses.camera_and_pose(arrival, (grey.shape[1], grey.shape[0]), configuration)
+        image = message.decode()
+        camera, pose = self._poses.camera_and_pose(arrival, (image.shape[1], image.shape[0]), configuration)
         time_s = arrival.stamp_s + arrival.correction_s
-        result = self._supervisor.process(grey, time_s, camera, pose, configuration.detector)
+        result = self._supervisor.process(image, time_s, camera, pose, configuration.detector)
         self._outputs.publish_objects(result, header, self._poses.world_frame_id)
         self._health.count("answered")
         self._health.time("latency", time.monotonic() - arrival.arrived_s)
-        self._outputs.publish_images(result, header, message.decode)
+        self._outputs.publish_images(result, header, image)
         if result.status in BLINDNESS:
             self._health.report(BLINDNESS[result.status])
         if result.ground_problem:

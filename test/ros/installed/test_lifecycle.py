@@ -121,3 +121,11 @@ def test_ctrl_c_exits_cleanly_with_frames_waiting(peer, flight, number):
     assert peer.process.wait(30) == 0
     assert "Traceback" not in peer.log
     assert "ERROR" not in peer.log
+
+
+def test_colour_reaches_the_detector(peer):
+    builder = rclpy_builder()
+    image = builder.image(np.full((64, 64, 3), (200, 100, 50), np.uint8), builder.header(10**9, "camera"))
+    image.encoding = "rgb8"
+    peer.ask(peer.start(executable=FAULTY_NODE).publisher(), image)
+    assert "first pixel [50, 100, 200]" in peer.log
