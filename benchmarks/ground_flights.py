@@ -4,6 +4,7 @@ Each flight is detected once. Its results then go through the ground stage once 
 """
 
 import argparse
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +25,7 @@ from uav_mod.results import Box
 from uav_mod.simulation import Flight, FlightSettings
 
 PITCHES_DEG, TERRAINS = (90.0, 60.0, 45.0, 30.0), ("town", "country", "shore")
-POSE_PERIOD_S, SETTLED_S = 0.1, 2.0
+POSE_PERIOD_S, SETTLED_S, SLOW_MPS = 0.1, 2.0, 5.0
 KINDS = [(0, False), (0, True), (40, True), (488, True)]
 """How far the ground is from the poses' zero, and whether they are noisy."""
 
@@ -61,20 +62,20 @@ def main() -> None:
         scene = {"pitch_deg": PITCHES_DEG[number % 4], "terrain": TERRAINS[number % 3], "seconds": 6.0, "fps": 15.0}
         flight, detector = Flight(FlightSettings.demo(seed=args.first_seed + number, **scene)), make_detector(args)
         stages = {kind: (GroundLocator(), poses_of(flight, *kind, rng)) for kind in KINDS}
+        is_slow = math.dist(flight.path.view(0).position_m, flight.path.view(1).position_m) < SLOW_MPS
         for frame in flight:
             result = detector.process(frame.image, frame.stamp_s)
             pairs = list(matched(result, frame.objects))
             for kind, (locator, poses) in stages.items():
                 located = locator.locate(result, flight.camera, poses.at(frame.stamp_s), flight.path.size, Settings())
                 withheld[kind].append(located.ground_height_m is None)
-                rows[kind, scene["pitch_deg"]] += [errors(located.objects[index], truth) for index, truth in pairs]
-    print("ground m  poses  withheld  objects  position m  speed m/s  by pitch:", *PITCHES_DEG)
+                rows[kind, is_slow] += [errors(located.objects[index], truth) for index, truth in pairs]
+    print(f"ground m  poses  withheld  objects  position m  speed m/s  (flights over, under {SLOW_MPS:g} m/s)")
     for kind in KINDS:
-        pooled = np.concatenate([np.reshape(rows[kind, pitch], (-1, 3)) for pitch in PITCHES_DEG])
-        position_m, _, speed_mps = np.median(pooled, axis=0)
-        by_pitch = (f"{np.median(rows[kind, pitch], axis=0)[2]:.2f}" for pitch in PITCHES_DEG if rows[kind, pitch])
-        figures = f"{np.mean(withheld[kind]):8.1%}  {len(pooled):7}  {position_m:10.2f}  {speed_mps:9.2f}"
-        print(f"{kind[0]:8}  {'noisy' if kind[1] else 'true':5}  {figures}           ", *by_pitch)
+        position_m, _, speed_mps = np.median(pooled := rows[kind, False] + rows[kind, True], axis=0)
+        by_speed = (f"{np.median(rows[kind, slow], axis=0)[2]:.2f}" for slow in (False, True) if rows[kind, slow])
+        figures = f"{np.mean(withheld[kind]):8.1%}  {len(pooled):7}  {position_m:10.2f}  {speed_mps:9.2f} "
+        print(f"{kind[0]:8}  {'noisy' if kind[1] else 'true':5}  {figures}", *by_speed)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from uav_mod.ground.flow_window import Steps
 MAX_LAG_STEPS, MIN_COMPARED_STEPS, MAX_COMPARED_STEPS = 12, 12, 40
 # A lag must remove this much of the scatter, and there must be this much to remove.
 MIN_GAIN = 3.0
-MIN_SCATTER_DEG = 0.1
+MIN_SCATTER_DEG = 0.08
 
 
 def find_lag(steps: Steps, plane: np.ndarray) -> tuple[float, float] | None:
@@ -35,7 +35,7 @@ def find_lag(steps: Steps, plane: np.ndarray) -> tuple[float, float] | None:
     best = int(scatters.argmin())
     clearly_worse = max(MIN_GAIN * scatters[best], math.radians(MIN_SCATTER_DEG))
     # Beside a steady picture, a lag would only slide a glitch of the poses out of sight.
-    if _scatter(seen) < clearly_worse:
+    if _scatter(seen) < clearly_worse / 2:
         return None
     if scatters[reach] < clearly_worse:
         return (0.0, 0.0) if best == reach else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_mod.config import Settings
 from uav_mod.ground.camera import Camera
-from uav_mod.ground.flow_fit import choose_window, fit_plane, trend_weights
+from uav_mod.ground.flow_fit import choose_window, fit_plane
 from uav_mod.ground.flow_window import FlowWindow
 from uav_mod.ground.heading import HeadingFinder
 from uav_mod.ground.plane import Plane
@@ -15,6 +15,7 @@ from uav_mod.ground.pose import Pose
 from uav_mod.ground.pose_check import PoseCheck, doubt_about
 from uav_mod.ground.projection import is_airborne, locate, min_depression_deg
 from uav_mod.ground.terrain import HIGHEST_USUAL_M, Terrain
+from uav_mod.ground.trends import trend_weights
 from uav_mod.ground.zoom import ZoomFollower
 from uav_mod.results import Result
 

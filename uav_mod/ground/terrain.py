@@ -11,7 +11,7 @@ from uav_mod.ground.pose import Pose
 MAX_RANGE_SHARE, MIN_RANGE_SHARE = 0.3, 0.015
 MIN_SPEED_SIGMAS = 5.0
 # The zero is given up beyond the first of these many sigmas, and taken up again within the second.
-REFUTED_SIGMAS, CONFIRMED_SIGMAS = 3.0, 1.0
+REFUTED_SIGMAS, CONFIRMED_SIGMAS = 2.0, 1.0
 # Roofs and trees lift the measured plane, by up to this much, and this share of the height. Nothing lowers it.
 CLUTTER_M, CLUTTER_SHARE = 5.0, 0.15
 USUAL_CLUTTER_M = 1.0
