@@ -176,7 +176,7 @@ def test_with_no_heading_and_no_height_both_come_from_the_flight():
 def test_lost_frames_and_a_reset_of_the_odometry_are_not_disagreement():
     moments = flight(5)
     moments[12] = moments[12]._replace(homography=None)
-    moments[30:] = [each._replace(position_m=each.position_m + (500, 0, 0)) for each in moments[30:]]
+    moments[30:] = [each._replace(position_m=np.add(each.position_m, (500, 0, 0))) for each in moments[30:]]
     assert not any(result.ground_problem for result in located(moments))
 
 

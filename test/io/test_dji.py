@@ -26,7 +26,8 @@ def saved(folder, cues, step_s=1.0):
 
 
 def named(north_m, more=""):
-    return f"[latitude: {47 + north_m / METRES_PER_DEGREE_NORTH:.6f}] [longitude: 8.000000] [rel_alt: 50.0 abs_alt: 538.0] {more}"
+    lat = 47 + north_m / METRES_PER_DEGREE_NORTH
+    return f"[latitude: {lat:.6f}] [longitude: 8.000000] [rel_alt: 50.0 abs_alt: 538.0] {more}"
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,7 @@ def named(north_m, more=""):
         ("[latitude : 47.25] [longtitude : -8.5] [altitude: 213.9]", None),
         ("[latitude : 0.824668] [longtitude : -0.148353]", None),
         ("HOME(-8.4,47.2) 2017.08.05 14:11:51\nGPS(-8.5000,47.2500,16) BAROMETER:61.5", 61.5),
+        ("GPS\u00a0(-8.5000,\u00a047.2500, 16), H\u00a061.5m", 61.5),
         ("GPS(-8.5000,47.2500,16) Hb:61.5 Hs:3.0", 61.5),
         ("GPS(47.2500,-8.5000,0.0M) BAROMETER:61.5M", 61.5),
         ("GPS(47.250000,-8.500000,69.800) BAROMETER(61.5) HOME(47.2,-8.4)", 61.5),

@@ -20,8 +20,10 @@ from uav_mod.ground.zoom import ZoomFollower
 from uav_mod.results import Result
 
 NO_METRES, _DOUBTFUL = "no ground positions: ", "metres are doubtful: "
-# Poses further apart than this, or a few frames, do not make one step of the flow.
+# Poses further apart than this do not make one step of the flow.
 MAX_STEP_S = 0.6
+# A young window changes much with each step. An older one is fitted only this often, to save time.
+EAGER_STEPS, FIT_PERIOD_S = 20, 0.25
 # A pose that moves faster than any drone has been reset.
 MAX_SPEED_MPS, JUMP_SIGMAS = 100.0, 8.0
 # Until the ground is measured, the drone may be this low whatever its z says.
@@ -38,7 +40,7 @@ class GroundLocator:
         """Forgets earlier frames."""
         self._window, self._zoom, self._heading = FlowWindow(), ZoomFollower(), HeadingFinder()
         self._terrain, self._check = Terrain(), PoseCheck()
-        self._velocity_mps, self._noise_m = np.zeros(3), 0.0
+        self._velocity_mps, self._noise_m, self._fitted_s = np.zeros(3), 0.0, -math.inf
         self._first_s: float | None = None
         self._last: tuple[float, Camera, Pose] | None = None
 
@@ -95,6 +97,9 @@ class GroundLocator:
             return pose
         recent = every.last(10)
         self._velocity_mps = trend_weights(recent.times_s) @ np.diff(recent.positions_m, axis=0)
+        if len(every.stretches) > EAGER_STEPS and stamp_s < self._fitted_s + FIT_PERIOD_S:
+            return pose
+        self._fitted_s = stamp_s
         fit = fit_plane(choose_window(every, pose, self._noise_m), pose, camera.distorts)
         if fit and not pose.has_heading:
             if not self._heading.correct(fit.heading_rad, math.degrees(fit.heading_sigma_rad)):
@@ -149,8 +154,9 @@ def _has_jumped(passed_s: float, before: Pose, now: Pose) -> bool:
 
 
 def _sees_ground(camera: Camera, pose: Pose) -> bool:
-    """Whether any corner of the picture, or its middle, looks far enough down."""
-    up, (fx, _, cx), (_, fy, cy) = pose.world_from_camera[2].tolist(), *camera.matrix[:2].tolist()
+    """Whether the picture's middle, or that of any edge, looks far enough down."""
+    up = pose.world_from_camera[2].tolist()
+    (fx, _, cx), (_, fy, cy), _ = camera.matrix.tolist()
     least_drop = math.sin(math.radians(min_depression_deg(pose)))
     for x, y in ((cx, camera.height), (cx, cy), (0, cy), (camera.width, cy), (cx, 0)):
         ray = (x - cx) / fx, (y - cy) / fy, 1.0

@@ -1,5 +1,6 @@
 """Writes ROS 2 bags that carry their own message definitions, so that Foxglove opens them with no ROS."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from uav_mod.io.messages import NODE_NAME, MessageBuilder, message_definitions
 from uav_mod.io.world_messages import WORLD_OUTPUT_TYPES, WorldMessages
 from uav_mod.results import Result
 
+MARKER_PERIOD_S = 0.095
+"""Markers take longer to make than all else, and ten a second are enough to look at."""
+
 
 class BagWriter:
     """A new mcap bag in the folder `path`. Use it in a `with` block, which closes it properly even after an error."""
@@ -24,7 +28,7 @@ class BagWriter:
         for name, text in message_definitions().items():
             self._typestore.register(get_types_from_msg(text, name))
         self.builder = MessageBuilder.for_typestore(self._typestore)
-        self._world = WorldMessages(self.builder)
+        self._world, self._markers_s = WorldMessages(self.builder), -math.inf
         self._connections: dict[str, Connection] = {}
         # Version 8 keeps QoS profiles as text, which Humble can read; version 9 does not.
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
@@ -53,7 +57,12 @@ class BagWriter:
         header = self.builder.header(origin.stamp_ns, origin.frame_id)
         for name, message in self.builder.outputs(result, header, origin.world_frame_id).items():
             self.write(f"/{NODE_NAME}/{name}", origin.recorded_ns, message)
-        for name in WORLD_OUTPUT_TYPES:
+        names = list(WORLD_OUTPUT_TYPES)
+        if abs(result.stamp - self._markers_s) < MARKER_PERIOD_S:
+            names.remove("markers")
+        else:
+            self._markers_s = result.stamp
+        for name in names:
             for message in self._world.outputs(name, result, header.stamp, origin.world_frame_id):
                 self.write(f"/{NODE_NAME}/{name}", origin.recorded_ns, message)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
@@ -81,6 +82,7 @@ def _file_texts(path: Path) -> Iterator[tuple[float | None, str]]:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             while line := file.readline(MAX_CUE_CHARACTERS):
+                line = unicodedata.normalize("NFKC", line)
                 times = _TIMES.search(line) if "-->" in line else None
                 if times or line.strip().isdecimal():
                     yield from [(time_s, text)] if text.strip() else []

@@ -18,7 +18,7 @@ OUTPUT_TYPES = {
 """The type of each output, by its topic's name below the node's."""
 
 UNKNOWN_ANGLE_VARIANCE = 1e6
-NO_GROUND = GroundState(*[np.zeros(3), np.zeros((3, 3))] * 3)
+NO_GROUND = GroundState(np.zeros(3), np.zeros((3, 3)), np.zeros(3), np.zeros((3, 3)), np.zeros(3), np.zeros((3, 3)))
 
 Factory = Callable[..., Any]
 """Makes a message from its type's name and every one of its fields."""
@@ -126,8 +126,8 @@ class MessageBuilder:
         return self.time(round(result.previous_stamp * 1e9))
 
     def _detection(self, found: MovingObject, header: Any) -> Any:
-        ground = found.ground or NO_GROUND
-        located = self.hypothesis(found.score, ground.optical_position_m, found.ground and ground.optical_covariance)
+        covariance = found.ground.optical_covariance if found.ground else None
+        located = self.hypothesis(found.score, (found.ground or NO_GROUND).optical_position_m, covariance)
         box = self._box(found.box)
         return self.make(
             "vision_msgs/msg/Detection2D", header=header, results=[located], bbox=box, id=str(found.track_id)
