@@ -36,7 +36,7 @@ def pixels_of(picture: av.VideoFrame) -> np.ndarray:
 
 
 def to_bgr(picture: av.VideoFrame) -> np.ndarray:
-    """OpenCV is no quicker, and knows only BT.601 of limited range."""
+    """OpenCV would save little, and knows only BT.601 of limited range."""
     is_full = picture.color_range == ColorRange.JPEG or picture.format.name.startswith("yuvj")
     # PyAV 14 heeds the picture's matrix and range only if the two ranges differ. BGR has the full range regardless.
     own, other = (ColorRange.JPEG, ColorRange.MPEG) if is_full else (ColorRange.MPEG, ColorRange.JPEG)
