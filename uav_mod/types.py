@@ -94,9 +94,7 @@ class Table:
         return len(self.xyxy)
 
     def take(self: T, rows: Any) -> T:
-        return type(self)(
-            *(None if (column := getattr(self, entry.name)) is None else column[rows] for entry in fields(self))
-        )
+        return type(self)(*(getattr(self, entry.name)[rows] for entry in fields(self)))
 
     def joined(self: T, *others: T) -> T:
         columns = ([getattr(table, entry.name) for table in (self, *others)] for entry in fields(self))
@@ -156,7 +154,7 @@ class Tracks(Table):
     """Infinite before its first tile."""
     detection: np.ndarray
     """Its row in this frame's `Detections`, or -1."""
-    mask: np.ndarray = None  # type: ignore[assignment]
+    mask: np.ndarray
     """Of `Mask`: where each was last measured."""
 
 

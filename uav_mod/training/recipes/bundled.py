@@ -11,6 +11,7 @@ from uav_mod.training.data.shards import Miner, simulated_shards
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.recipes.settings import BundledSettings
 from uav_mod.training.recipes.stage import Stage, host_engine, tile_flow, tile_miner
+from uav_mod.training.recipes.track_score import train_track_score
 from uav_mod.weights.complete import complete_weights
 
 
@@ -37,6 +38,9 @@ def train_bundled(out: Path, settings: BundledSettings, *, seed: int = 0) -> Non
         for name in PLANS:
             train_network(name, out, settings, seed)
         if workers.leads:
+            train_track_score(
+                out, out / "training" / "flights", textures=settings.textures, seed=seed, size=settings.size
+            )
             complete_weights(out)
 
 
