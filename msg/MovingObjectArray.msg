@@ -18,7 +18,7 @@ bool homography_valid
 builtin_interfaces/Time previous_stamp
 float64[9] homography
 
-# The frame of the objects' positions and velocities: that of the odometry. Empty without odometry.
+# The frame of the objects' positions and velocities: that of the odometry or of tf. Empty without poses.
 string world_frame_id
 
 MovingObject[] objects
