@@ -17,6 +17,7 @@ _MOST_FOR_SIZE, _MOST_FOR_COLOUR, _MOST_FOR_VELOCITY = 7.0, 7.0, 8.0
 """No one of these ends a track in plain sight: outlines split, shade falls, and limbs swing."""
 _MISFIT = 0.45
 """The log ratio of extents."""
+_WELL_KNOWN_S = 1.5
 _UNNAMED_COST = 4.0
 """A track that has never been reported is likely clutter."""
 _FRESH_S = 0.35
@@ -62,7 +63,8 @@ def associate(tracks: TrackTable, detected: TrackTable, unseen_s: np.ndarray) ->
     allowed = np.where(fresh, lenient, 1.5 * strict) < _GATE
     # A fragment of a well-known object, or a blur of it with its neighbour, is a worse guide than its template.
     misfit = np.abs(np.log(extent(tracks.usual_size)[rows] / detected.extent[columns])) > _MISFIT
-    allowed &= ~(misfit & (tracks.established & np.isfinite(tracks.template_s) & ~tracks.search_failed)[rows])
+    well_known = (tracks.reported_for_s > _WELL_KNOWN_S) & np.isfinite(tracks.template_s) & ~tracks.search_failed
+    allowed &= ~(misfit & well_known[rows])
     costs = np.minimum(strict, lenient + vagueness + 12) + _UNNAMED_COST * (tracks.id[rows] == 0)
     return _best_first(rows[allowed], columns[allowed], costs[allowed])
 

@@ -75,7 +75,7 @@ class Away:
         if not back.any():
             return None
         tracks = self._tracks.take(np.flatnonzero(back))
-        kalman.predict(tracks, gone_s[back], self._now_from_left[back])
+        kalman.predict(tracks, motion.time_s, gone_s[back], self._now_from_left[back])
         tracks.position_var += (_DRIFT_WIDTHS * motion.frame_size[0]) ** 2 * np.minimum(gone_s[back], 1)
         self._keep(~back)
         return tracks

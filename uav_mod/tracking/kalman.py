@@ -6,6 +6,10 @@ from uav_mod.tracking.table import TrackTable
 
 _ACCELERATION_SIZES = 0.9
 """Objects change speed by about this many of their own sizes per second, each second."""
+_HIDDEN_SIZES, _HIDDEN_SPEEDS = 0.4, 0.15
+"""The same for a hidden object, in its sizes and its speeds. The first figure also has to absorb bad measurements."""
+_HIDDEN_AFTER_S = 0.3
+_OUTLIER_SIGMAS = 3.0
 _SLIP_SIZES = 0.12
 """Parallax and a changing outline move a box by about this many sizes in a second."""
 _SIZE_FLOOR_PX = 3.0
@@ -19,7 +23,7 @@ def project(homography: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.
     return (columns[..., 0] * x + columns[..., 1] * y + columns[..., 2]) / depth, depth
 
 
-def predict(tracks: TrackTable, step_s: float | np.ndarray, new_from_previous: np.ndarray) -> None:
+def predict(tracks: TrackTable, now_s: float, step_s: float | np.ndarray, new_from_previous: np.ndarray) -> None:
     """Replaces columns, and writes into none: a shallow copy of a table may be predicted by itself."""
     ahead = tracks.centre + tracks.velocity * step_s
     centre, right, below = project(new_from_previous, ahead + np.array([[0], [1], [1j]]))[0]
@@ -32,10 +36,11 @@ def predict(tracks: TrackTable, step_s: float | np.ndarray, new_from_previous: n
     growth = np.abs((right.conj() * below).imag) ** (0.5 - 0.5 * np.minimum(np.maximum(pace, 0), 1))
     tracks.size, tracks.usual_size = tracks.size * growth[:, None], tracks.usual_size * growth[:, None]
 
-    size_squared = (tracks.extent + _SIZE_FLOOR_PX) ** 2 * step_s
-    push = _ACCELERATION_SIZES**2 * size_squared * ~tracks.stopped
+    size, hidden = tracks.extent + _SIZE_FLOOR_PX, now_s - tracks.seen_s > _HIDDEN_AFTER_S
+    unseen_acceleration = _HIDDEN_SIZES * size + _HIDDEN_SPEEDS * np.abs(tracks.velocity)
+    push = np.where(hidden, unseen_acceleration, _ACCELERATION_SIZES * size) ** 2 * step_s * ~tracks.stopped
     drift = step_s * (2 * tracks.cross_var + step_s * (tracks.velocity_var + push / 3)) * ~tracks.stopped
-    tracks.position_var = tracks.position_var + drift + _SLIP_SIZES**2 * size_squared
+    tracks.position_var = tracks.position_var + drift + (_SLIP_SIZES * size) ** 2 * step_s
     tracks.cross_var = tracks.cross_var + step_s * (tracks.velocity_var + push / 2) * ~tracks.stopped
     tracks.velocity_var = tracks.velocity_var + push
 
@@ -51,7 +56,10 @@ def observe_position(tracks: TrackTable, rows: np.ndarray, centre: np.ndarray, v
 
 def observe_velocity(tracks: TrackTable, rows: np.ndarray, velocity: np.ndarray, variance: np.ndarray) -> None:
     velocity_var, cross_var = tracks.velocity_var[rows], tracks.cross_var[rows]
-    total, innovation = velocity_var + variance, velocity - tracks.velocity[rows]
+    innovation = velocity - tracks.velocity[rows]
+    # A wild measurement, as at the frame's edge in a quick turn, must not be what a track carries out of sight.
+    variance = np.maximum(variance, (np.abs(innovation) / _OUTLIER_SIGMAS * tracks.established[rows]) ** 2)
+    total = velocity_var + variance
     tracks.velocity[rows] += velocity_var / total * innovation
     tracks.centre[rows] += cross_var / total * innovation
     tracks.position_var[rows] -= cross_var**2 / total

@@ -33,8 +33,11 @@ _SLOW_SHARE = 0.35
 """Of its usual speed."""
 _SLOW_PX_S = 2.0
 """Working pixels."""
-_CREDIT_FOR_ID = 0.3
-"""Log odds above `min_score`, times seconds. Clutter gets many tries, so one good moment earns no id."""
+_BRIDGE_PER_DETECTED = 2.0
+"""An object is reported by its template alone for at most this many times as long as it had been detected."""
+_CREDIT_FOR_ID = 0.45
+"""Log odds above `min_score`, times seconds, among nothing but clutter. That gets many tries, so one good moment earns
+no id. The price falls with the share of tracks that are believed."""
 _NESTED_SHARE = 0.7
 _YOUNG_S = 1.0
 """Until it has been reported for this long, a track may turn out to be an earlier one."""
@@ -57,7 +60,7 @@ class Tracker:
     def predicted(self, motion: CameraMotion, settings: Settings) -> Tracks:
         """Where the tracks that have just been seen to move should be in a new frame. This changes nothing."""
         tracks = copy.copy(self.tracks)
-        kalman.predict(tracks, motion.time_s - self.now_s, motion.homography)
+        kalman.predict(tracks, motion.time_s, motion.time_s - self.now_s, motion.homography)
         recent = (self.now_s - tracks.seen_s < _CLUTTER_LIFE_S) & ~tracks.stopped
         recent &= in_frame(tracks.centre, motion.frame_size, tracks.extent / 2) & (motion.arrival is Arrival.FOLLOWED)
         return _as_tracks(tracks, motion.time_s).take(np.flatnonzero(recent))
@@ -91,7 +94,7 @@ class Tracker:
             self._away.add(tracks.take(np.flatnonzero(tracks.established)), last_s)
             self._away.break_chain()
             tracks = tracks.take(np.arange(0))
-        kalman.predict(tracks, self.now_s - last_s, motion.homography)
+        kalman.predict(tracks, self.now_s, self.now_s - last_s, motion.homography)
         work = clip.frames[0].work if clip else None
         if returning := self._away.returning(motion, work, settings.max_unseen_s):
             tracks = tracks.joined(returning)
@@ -185,8 +188,9 @@ class Tracker:
     def _report(self, settings: Settings, ignored: np.ndarray | None) -> None:
         tracks, now_s, look_s = self.tracks, self.now_s, self.look_s
         detected = tracks.detection >= 0
+        longest_s = np.minimum(_BRIDGE_PER_DETECTED * (tracks.detected_s - tracks.born_s), settings.max_unseen_s)
         bridged = (tracks.seen_s == now_s) & ~detected & ~tracks.stopped
-        bridged &= (now_s - tracks.detected_s <= settings.max_unseen_s) & (not self._trusting)
+        bridged &= (now_s - tracks.detected_s <= longest_s) & (not self._trusting)
         if ignored is not None:
             for row in np.flatnonzero(bridged).tolist():
                 mask = tracks.mask[row]
@@ -197,7 +201,8 @@ class Tracker:
 
         self._hand_over(believed & detected)
         believed &= tracks.seen_s == now_s
-        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID) | self._trusting)
+        clutter_share = (np.count_nonzero(margin < 0) + 1) / (len(tracks) + 1)
+        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID * clutter_share) | self._trusting)
         if new.any() and not self._trusting:
             new[new] = ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
