@@ -70,6 +70,7 @@ def test_worse_weights_give_way_to_the_starting_ones(footage, tmp_path, capsys, 
 def test_training_from_scratch_gives_weights_that_run(footage, traffic, tmp_path):
     assert main(["train", footage, "--out", tmp_path, "--steps", "1", "--from-scratch", *QUICK]) == 0
     assert WeightsFolder(tmp_path).entry("scout").provenance["steps"] == 1
+    assert changed_networks(tmp_path) == {"scout", "segmenter_dis", "track_score"}
     assert last_result(traffic[:8], weights=tmp_path).mask.shape == (360, 640)
 
 

@@ -37,11 +37,9 @@ def detected_tracks(shot: Shot, detector: Detector) -> list[Track]:
     for direction in (1, -1):
         detector.reset()
         for count, frame in enumerate(range(len(shot))[::direction]):
-            result = detector.process(shot.pictures[frame], count * GAP_S)
-            for found in result.objects:
-                left, top, width, height = map(int, found.box)
-                pixels = result.mask[top : top + height, left : left + width].copy()
-                mask = Mask(left, top, pixels if found.mask is None else found.mask)
+            for found in detector.process(shot.pictures[frame], count * GAP_S).objects:
+                assert found.mask is not None
+                mask = Mask(int(found.box.left), int(found.box.top), found.mask)
                 across, down = (direction * GAP_S * part for part in found.velocity)
                 tracks.setdefault(found.track_id, []).append(Sighting(frame, mask, found.score, (across, down)))
     return list(tracks.values())

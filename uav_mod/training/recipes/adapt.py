@@ -17,6 +17,7 @@ from uav_mod.errors import TrainingError
 from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import LOOKS
 from uav_mod.simulation.textures import Textures
+from uav_mod.tracking.score import TrackScore
 from uav_mod.training.data.candidates import changing_blobs, detected_tracks
 from uav_mod.training.data.footage import open_footage
 from uav_mod.training.data.labelled_footage import LabelledFootage, scenes_of
@@ -201,6 +202,8 @@ def _complete_start(start: Path, out: Path, settings: AdaptSettings) -> None:
     if (out / "training" / "scout" / CHECKPOINT_NAME).exists() and (out / "settings.json").exists():
         # A run of the first release kept no starting weights. What it has learnt stands in.
         _copy_networks(out, start, WeightsFolder(out).entries())
+    if settings.from_scratch:
+        TrackScore.untrained().save(start, {"recipe": "adapt"})  # The bundled one has learnt from the simulator.
     complete_weights(start, settings.weights)
     complete_weights(start)
     write_atomically(start / _WHOLE, b"")
