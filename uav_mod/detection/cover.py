@@ -6,10 +6,9 @@ from uav_mod import boxes
 from uav_mod.detection.crops import Crops
 from uav_mod.networks.shapes import CROP_SIZE
 
-FINEST_STEP = 0.5
-_MOST_CROPS = 64
+_MOST_CROPS = 128
 _SHORTEST_PX = 12
-"""An object's length in its crop is from this to twice as much."""
+"""An object's length in its crop is from this to twice as much, unless the frame itself has fewer pixels."""
 _MARGIN_PX = 7
 _COARSENING = 1.5
 
@@ -17,9 +16,9 @@ _COARSENING = 1.5
 def cover(xyxy: np.ndarray) -> Crops:
     """A crowd that needs too many crops is seen at a coarser scale. None of it is left out."""
     lengths = np.maximum(boxes.sizes(xyxy).max(axis=1), 1)
-    steps, finest = 2 ** np.floor(np.log2(lengths / _SHORTEST_PX)), FINEST_STEP
+    steps, finest = 2 ** np.floor(np.log2(lengths / _SHORTEST_PX)), 1.0
     while len(groups := _grouped(xyxy, np.maximum(steps, finest))) > _MOST_CROPS:
-        finest = 1.0 if finest < 1 else finest * _COARSENING
+        finest *= _COARSENING
     table = np.array(groups).reshape(-1, 5)
     # On whole pixels, the newest frame is not blurred by interpolation.
     centres = np.rint(boxes.centres(table[:, :4]) / 2) * 2

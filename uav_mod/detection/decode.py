@@ -9,8 +9,8 @@ _SAME_IOU = 0.45
 _PART_SHARE = 0.7
 """Of its box, that a part has inside the whole's."""
 _REFINED_BONUS_LOGIT = 1.0
-_LOGIT_PER_DOUBLED_AREA = 1.0
-"""A part can look surer than its whole."""
+_LOGIT_PER_DOUBLED_AREA = -0.2
+"""A coarse view is as sure of two objects together, or of one with its shadow, as a fine view is of each."""
 
 
 def suppress(proposals: Proposals) -> Proposals:

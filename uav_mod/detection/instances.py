@@ -18,7 +18,8 @@ from uav_mod.types import Proposals
 CELL_PX = 4
 LARGEST_PX = 88
 """In a view's own pixels. The scout marks no centre on a longer object."""
-EDGE_LOGIT = -0.3
+_CORE_LOGIT, _EDGE_LOGIT = 0.4, -0.3
+"""Blobs are told apart at the first, and drawn out to the second."""
 _FAINT_CENTRE_LOGIT = -1.9
 _SPLITTING_CENTRE_LOGIT = -0.8
 _SAME_OBJECT_SHARE = 0.5
@@ -32,7 +33,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 def read_instances(logits: np.ndarray, objects: np.ndarray, crops: Crops, gap_s: float) -> Proposals:
     """`logits` is (N, H/2, W/2). A centre that has no blob is kept too, with no outline, as a place to look at."""
-    cells = Cells.connected(logits, EDGE_LOGIT)
+    cells = Cells.connected(logits, _CORE_LOGIT)
     maps, heat, xyxy = _centres(objects)
     columns, rows = (
         np.minimum(np.maximum(boxes.centres(xyxy) // 2, 0), np.subtract(logits.shape[:0:-1], 1)).astype(int).T
@@ -79,7 +80,7 @@ def _split(cells: Cells, owners: np.ndarray, xyxy: np.ndarray) -> None:
 
 
 def _described(blobs: Blobs, logits: np.ndarray, objects: np.ndarray, crops: Crops, gap_s: float) -> Proposals:
-    found, cells = blobs.proposals(logits, EDGE_LOGIT, crops.corners, 2 * crops.steps), blobs.cells
+    found, cells = blobs.proposals(logits, _EDGE_LOGIT, crops.corners, 2 * crops.steps), blobs.cells
     values = objects[cells.maps, :, cells.rows // 2, cells.columns // 2]
     # The shift is learnt near the centre.
     weights, steps = np.exp(np.clip(2 * values[:, :1], -20, 10)), crops.steps[blobs.first(cells.maps)]

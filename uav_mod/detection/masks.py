@@ -50,17 +50,18 @@ class Outline:
 
     def paint(self, frame_size: Size) -> Mask:
         (x, y), (across, down), (first_column, first_row, end_column, end_row) = self.origin, self.step, self.cells
-        left, top = max(0, int(x + (first_column - 0.5) * across)), max(0, int(y + (first_row - 0.5) * down))
-        right = min(frame_size[0], int(x + (end_column + 0.5) * across) + 1)
-        bottom = min(frame_size[1], int(y + (end_row + 0.5) * down) + 1)
+        left, top = max(0, int(x + (first_column - 1) * across)), max(0, int(y + (first_row - 1) * down))
+        right = min(frame_size[0], int(x + (end_column + 1) * across))
+        bottom = min(frame_size[1], int(y + (end_row + 1) * down))
         if right <= left or bottom <= top:
             return Mask(0, 0, np.zeros((0, 0), np.uint8))
-        first_column, first_row = max(first_column - 1, 0), max(first_row - 1, 0)
-        around = np.s_[first_row : end_row + 1, first_column : end_column + 1]
+        first_column, first_row = max(first_column - 2, 0), max(first_row - 2, 0)
+        around = np.s_[first_row : end_row + 2, first_column : end_column + 2]
         logits = np.maximum(self.logits[around], self.edge_logit - _CLEAR_LOGIT) - self.edge_logit
+        labels = self.labels[around]
         # A neighbour's cell counts as much against this object as it does for the neighbour.
         np.minimum(logits, _CLEAR_LOGIT, out=logits)
-        np.negative(logits, out=logits, where=(self.labels[around] != self.label) & (logits > 0))
+        np.negative(logits, out=logits, where=(labels != self.label) & (labels != 0))
         shift_x, shift_y = (left + 0.5 - x) / across - 0.5 - first_column, (top + 0.5 - y) / down - 0.5 - first_row
         matrix = np.array([[1 / across, 0, shift_x], [0, 1 / down, shift_y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from uav_mod import boxes
-from uav_mod.detection.cover import FINEST_STEP, cover
+from uav_mod.detection.cover import cover
 from uav_mod.detection.crops import Crops
 from uav_mod.detection.instances import read_instances
 from uav_mod.detection.masks import find_blobs
@@ -22,8 +22,10 @@ from uav_mod.types import Clip, Proposals, Size, Tracks
 _BLOB_EDGE_LOGIT = -0.5
 _SMALL_PX = 14
 """In a view's own pixels. A shorter object is better seen in a finer view."""
-_WIDE_FROM_PX = 18
+_WIDE_FROM_PX = 24
 """In the wide view's pixels. A shorter object is left to the others."""
+_FINEST_STEP = 1.2
+"""A crop shows no more than a view that is this fine."""
 _MOST_WEAK_CUES = 12
 _SCAN_PERIOD_S = 0.2
 
@@ -76,7 +78,7 @@ class Proposer:
         found = found.joined(wide.take(_lengths(wide) >= _WIDE_FROM_PX))
         if views.strip:
             found = found.joined(self._look(clip, self._due_strips(clip, views.strip)))
-        small = (_lengths(found) < _SMALL_PX) & (found.step > FINEST_STEP)
+        small = (_lengths(found) < _SMALL_PX) & (found.step > _FINEST_STEP)
         cues = np.vstack([_strongest(found.take(small)), self._small_tracks(clip, tracks)])
         if not len(cues):
             return found
@@ -101,9 +103,9 @@ class Proposer:
 
     def _small_tracks(self, clip: Clip, tracks: Tracks | None) -> np.ndarray:
         """Small in the finest view that sees the whole frame every time."""
-        if tracks is None:
-            return np.empty((0, 4))
         step = self._views.strip_step if self._views.strips == 1 else clip.frame_per_work[0]
+        if tracks is None or step <= _FINEST_STEP:
+            return np.empty((0, 4))
         small = tracks.take(boxes.sizes(tracks.xyxy).max(axis=1) < _SMALL_PX * step)
         return small.xyxy[_sure_and_some_weak(small.score, 0.5)]
 

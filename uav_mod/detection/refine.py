@@ -68,7 +68,7 @@ def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray) -> tuple[Prop
     places, maps = blobs.xyxy(), blobs.first(cells.maps)
     shared = boxes.intersection(places, asked)[np.arange(len(maps)), maps]
     belongs = shared > _LEAST_OVERLAP * np.minimum(boxes.area(places), boxes.area(asked)[maps])
-    labels = np.append(0, (maps + 1) * belongs)[cells.labels]
+    labels = np.append(0, np.where(belongs, maps + 1, -1))[cells.labels]
     own = labels[cells.places] > 0
     blobs = Blobs.of(Cells(labels, cells.maps[own], cells.rows[own], cells.columns[own]))
     found = blobs.proposals(logits, _EDGE_LOGIT, tiles.corners, tiles.steps)

@@ -10,7 +10,6 @@ from scipy.ndimage import find_objects
 
 from uav_mod import boxes
 from uav_mod.config import Settings
-from uav_mod.detection.cover import FINEST_STEP
 from uav_mod.detection.crops import Crops
 from uav_mod.detection.propose import scout_inputs, scout_request
 from uav_mod.detection.tiles import place_tiles, segmenter_inputs, tile_request
@@ -28,6 +27,7 @@ from uav_mod.training.data.targets import WEIGHT_UNIT, scout_targets, shrunk
 from uav_mod.types import Clip
 
 CROP_PX = 128
+_FINEST_STEP = 0.5
 _ON_MOVERS_SHARE = 0.62
 _LENGTHS_PX = (7, 75)
 """Of the mover that a crop is placed on, as far as the scene's size allows."""
@@ -98,10 +98,10 @@ def _place_crop(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         spot, step = boxes.centres(xyxy), boxes.sizes(xyxy).max() / rng.log_uniform(*_LENGTHS_PX)
     else:
         spot, step = _changing_spot(scene, rng), rng.log_uniform(0.6, 3.0)
-    steps = np.full(2, np.clip(step, FINEST_STEP, 1.3 * min(clip.size) / CROP_PX))
+    steps = np.full(2, np.clip(step, _FINEST_STEP, 1.3 * min(clip.size) / CROP_PX))
     # The detector's views are mostly at these scales, on whole pixels, and so sharper than any other.
     exact = min(
-        (np.full(2, FINEST_STEP), np.ones(2), np.full(2, 2.0), clip.frame_per_work),
+        (np.full(2, _FINEST_STEP), np.ones(2), np.full(2, 2.0), clip.frame_per_work),
         key=lambda each: abs(np.log(each[0] / steps[0])),
     )
     if abs(np.log(exact[0] / steps[0])) < 0.35 and rng.happens(0.75):
