@@ -65,6 +65,9 @@ CUES = {
 }
 """The score's inputs in order, each with the only direction in which it may move the score."""
 
+USUAL_CHANGES = (0.15, 0.15, 0.6)
+"""A first detection has nothing to differ from, which must not make it look steady."""
+
 _TALLEST = 8.0
 """In units of `Travel.parallax`: eight ninths of the camera's height."""
 _OWN_HEIGHT = 0.15

@@ -35,9 +35,10 @@ _SLOW_PX_S = 2.0
 """Working pixels."""
 _BRIDGE_PER_DETECTED = 2.0
 """An object is reported by its template alone for at most this many times as long as it had been detected."""
-_CREDIT_FOR_ID = 0.45
+_CREDIT_FOR_ID = 1.0
 """Log odds above `min_score`, times seconds, among nothing but clutter. That gets many tries, so one good moment earns
 no id. The price falls with the share of tracks that are believed."""
+_MOST_MARGIN = 3.0
 _NESTED_SHARE = 0.7
 _YOUNG_S = 1.0
 """Until it has been reported for this long, a track may turn out to be an earlier one."""
@@ -120,7 +121,7 @@ class Tracker:
         looks = describe(image, detections.xyxy)
         detected = self._as_new_tracks(detections, looks)
         rows, columns = associate(self.tracks, detected, last_s - self.tracks.seen_s)
-        changes = np.zeros((len(detected), 3))
+        changes = np.tile(cues.USUAL_CHANGES, (len(detected), 1))
         changes[columns] = self._correct(rows, detected.take(columns))
         new = np.ones(len(detected), bool)
         new[columns] = False
@@ -196,13 +197,13 @@ class Tracker:
                 mask = tracks.mask[row]
                 bridged[row] = np.count_nonzero(mask.pixels[ignored[mask.place]]) < tracks.area_px[row] / 2
         margin = tracks.logit - _log_odds(settings.min_score)
-        tracks.credit = np.maximum(tracks.credit + margin * look_s * detected, 0)
+        tracks.credit = np.maximum(tracks.credit + np.minimum(margin, _MOST_MARGIN) * look_s * detected, 0)
         believed = (detected | bridged) & (margin >= 0) & (tracks.area_px >= settings.min_area_px)
 
         self._hand_over(believed & detected)
         believed &= tracks.seen_s == now_s
-        clutter_share = (np.count_nonzero(margin < 0) + 1) / (len(tracks) + 1)
-        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID * clutter_share) | self._trusting)
+        clutter_share = (np.count_nonzero(margin < 0) + 0.5) / (len(tracks) + 1)
+        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID * clutter_share**2) | self._trusting)
         if new.any() and not self._trusting:
             new[new] = ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
