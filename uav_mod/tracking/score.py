@@ -12,6 +12,8 @@ from uav_mod.tracking.cues import CUES
 from uav_mod.weights.folder import NetworkEntry, WeightsFolder
 
 NAME = "track_score"
+VERSION_1_NAME = "track_score_version_1"
+"""In the bundled folder: the same training, run on the networks that came in format version 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,16 @@ class TrackScore:
 
     @classmethod
     def load(cls, weights: str | Path = "") -> "TrackScore":
-        """A folder that has none, as those of format version 1, gets the bundled one."""
-        folder = WeightsFolder(weights)
-        if NAME not in folder.entries():
-            folder = WeightsFolder()
-        if folder.entry(NAME).arguments.get("cues") != list(CUES):
-            raise WeightsError(f"{NAME} in {folder.path} was trained on other cues than this version measures")
-        return cls(**safetensors.numpy.load(folder.safetensors(NAME)))
+        """A folder that has none gets the bundled score that was fitted to its kind of networks."""
+        folder, name = WeightsFolder(weights), NAME
+        if NAME not in (entries := folder.entries()):
+            has_old_scout = "scout" in entries and not entries["scout"].instances
+            folder, name = WeightsFolder(), VERSION_1_NAME if has_old_scout else NAME
+        if folder.entry(name).arguments.get("cues") != list(CUES):
+            raise WeightsError(f"{name} in {folder.path} was trained on other cues than this version measures")
+        return cls(**safetensors.numpy.load(folder.safetensors(name)))
 
-    def save(self, weights: str | Path, provenance: Any) -> None:
-        tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in asdict(self).items()}
+    def save(self, weights: str | Path, provenance: Any, name: str = NAME) -> None:
+        tensors = {key: np.ascontiguousarray(tensor, np.float32) for key, tensor in asdict(self).items()}
         entry = NetworkEntry(type(self).__name__, {"cues": list(CUES)}, provenance=provenance)
-        WeightsFolder(weights).write(NAME, entry, safetensors=safetensors.numpy.save(tensors))
+        WeightsFolder(weights).write(name, entry, safetensors=safetensors.numpy.save(tensors))

@@ -17,7 +17,7 @@ _MOST_EXAMPLES = 60_000
 _LOGIT_NOISE = 0.5
 """The networks have learnt this simulator, so their logits are surer here than on real video. Noise on them makes the
 score lean on geometry, which is the same in both."""
-_REAL_WEIGHT = 1.8
+REAL_WEIGHT = 1.8
 """The training flights are chosen for their clutter, so real tracks are rarer there than in ordinary video."""
 _SIGNS = np.array(list(CUES.values()), float)
 _IS_LOGIT = np.array([name.startswith("logit") for name in CUES])
@@ -35,7 +35,7 @@ def fit_score(batches: Sequence[Examples], seed: int) -> TrackScore:
         return TrackScore.untrained()
     rng = np.random.default_rng(seed)
     cues, real, weight = map(np.concatenate, zip(*batches, strict=True))
-    weight = weight * np.where(real, _REAL_WEIGHT, 1)
+    weight = weight * np.where(real, REAL_WEIGHT, 1)
     rows = rng.choice(len(real), min(_MOST_EXAMPLES, 4 * len(real)), p=weight / weight.sum())
     cues, real = cues[rows] + rng.normal(0, _LOGIT_NOISE, (len(rows), 1)) * _IS_LOGIT, real[rows]
 
