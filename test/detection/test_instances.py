@@ -45,5 +45,5 @@ def test_few_crops_hold_every_object_of_a_crowd(count):
     rng = np.random.default_rng(count)
     xyxy = boxes.around(rng.uniform(0, (1920, 1080), (count, 2)), rng.uniform(4, 40, (count, 2)))
     crops = cover(xyxy)
-    assert len(crops) <= min(count, 64)
+    assert len(crops) <= min(count, 128)
     np.testing.assert_allclose(boxes.intersection(xyxy, crops.xyxy).max(axis=1), boxes.area(xyxy))

@@ -29,15 +29,18 @@ def _grouped(xyxy: np.ndarray, steps: np.ndarray) -> list[list[float]]:
     """Sweeps from left to right. A group is the box around its members, and their step."""
     room_px = CROP_SIZE[0] - 2 * _MARGIN_PX
     groups: list[list[float]] = []
-    reachable: list[list[float]] = []
+    first_reachable = 0
     for left, top, right, bottom, step in sorted(np.column_stack([xyxy, steps]).tolist()):
-        reachable = [group for group in reachable if left - group[0] < room_px * group[4]]
-        for group in reachable:
-            joint = [group[0], min(group[1], top), max(group[2], right), max(group[3], bottom)]
-            if group[4] <= step and max(joint[2] - joint[0], joint[3] - joint[1]) <= room_px * group[4]:
-                group[:4] = joint
+        while (
+            first_reachable < len(groups) and left - groups[first_reachable][0] > room_px * groups[first_reachable][4]
+        ):
+            first_reachable += 1
+        for group in groups[first_reachable:]:
+            room = room_px * group[4]
+            fits = bottom - group[1] <= room and group[3] - top <= room and right - group[0] <= room
+            if fits and group[4] <= step and bottom - top <= room:
+                group[1:4] = min(group[1], top), max(group[2], right), max(group[3], bottom)
                 break
         else:
             groups.append([left, top, right, bottom, step])
-            reachable.append(groups[-1])
     return groups

@@ -18,7 +18,7 @@ from uav_mod.types import Proposals
 CELL_PX = 4
 LARGEST_PX = 88
 """In a view's own pixels. The scout marks no centre on a longer object."""
-_CORE_LOGIT, _EDGE_LOGIT = 0.4, -0.3
+_CORE_LOGIT, _EDGE_LOGIT = 0.3, -0.8
 """Blobs are told apart at the first, and drawn out to the second."""
 _FAINT_CENTRE_LOGIT = -1.9
 _SPLITTING_CENTRE_LOGIT = -0.8

@@ -26,7 +26,7 @@ _WIDE_FROM_PX = 24
 """In the wide view's pixels. A shorter object is left to the others."""
 _FINEST_STEP = 1.2
 """A crop shows no more than a view that is this fine."""
-_MOST_WEAK_CUES = 12
+_MOST_WEAK_CUES = 6
 _SCAN_PERIOD_S = 0.2
 
 

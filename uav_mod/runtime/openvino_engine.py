@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-_ROWS_PER_RUN = 4
+_ROWS_PER_RUN = (16, 4, 1)
 _MOST_SHAPES = 16
 _CORE_LAYOUT = Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings")
 
@@ -26,7 +26,7 @@ def _core() -> Any:
 
 
 class OpenVinoEngine:
-    """Takes any shapes. Static ones run twice as fast, so it compiles for each, with batches of 4 and of 1."""
+    """Takes any shapes. Static ones run twice as fast, so it compiles for each, with batches of 16, 4 and 1."""
 
     def __init__(self, model: bytes, threads: int, *, bfloat16: bool = False) -> None:
         graph = _core().read_model(model)
@@ -36,22 +36,29 @@ class OpenVinoEngine:
             "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
             "ENABLE_CPU_PINNING": False,  # Two detectors would be pinned to the same cores.
         }
-        self._request_for = lru_cache(_MOST_SHAPES)(partial(_compile, graph, options))
+        self._request_for = lru_cache(_MOST_SHAPES)(partial(_Request, graph, options))
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         count = len(inputs[self.input_names[0]])
-        in_fours = count - count % _ROWS_PER_RUN
-        spans = [slice(start, start + _ROWS_PER_RUN) for start in range(0, in_fours, _ROWS_PER_RUN)]
-        spans += [slice(row, row + 1) for row in range(in_fours, count)]
-        parts = [self._run([inputs[name][span] for name in self.input_names]) for span in spans]
+        parts, start = [], 0
+        while start < count:
+            rows = next(rows for rows in _ROWS_PER_RUN if rows <= count - start)
+            arrays = [inputs[name][start : start + rows] for name in self.input_names]
+            parts.append(self._request_for(tuple(array.shape for array in arrays))(arrays))
+            start += rows
         return parts[0] if len(parts) == 1 else [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
-    def _run(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        request = self._request_for(tuple(array.shape for array in arrays))
-        return list(request.infer(arrays, share_inputs=True).values())
 
+class _Request:
+    """For one set of shapes. Its own buffers are filled, since `infer` takes longer to wrap arrays than to copy them."""
 
-def _compile(graph: Any, options: dict[str, Any], shapes: tuple[tuple[int, ...], ...]) -> Any:
-    static = graph.clone()
-    static.reshape({index: list(shape) for index, shape in enumerate(shapes)})
-    return _core().compile_model(static, "CPU", options).create_infer_request()
+    def __init__(self, graph: Any, options: dict[str, Any], shapes: tuple[tuple[int, ...], ...]) -> None:
+        static = graph.clone()
+        static.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+        self._request = _core().compile_model(static, "CPU", options).create_infer_request()
+        self._inputs = [tensor.data for tensor in self._request.input_tensors]
+
+    def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        for buffer, array in zip(self._inputs, arrays, strict=True):
+            buffer[...] = array
+        return list(self._request.infer().values())
