@@ -54,7 +54,7 @@ def test_the_result_is_a_complete_weights_folder(run):
 def test_the_detector_runs_it(run, frames, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     detector = Detector(
-        "paper", weights=run[1], raft_weights=run[2]["raft_weights"], raft_iterations=1, backend="torch"
+        "paper", weights=run[1], raft_weights=run[2]["raft_weights"], raft_iterations=1, backend="torch", threads=1
     )
     results = [detector.process(frame, number / 30) for number, frame in enumerate(frames[:4])]
     assert [result.status for result in results[2:]] == [Status.WARMING_UP, Status.OK]

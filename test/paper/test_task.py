@@ -37,7 +37,7 @@ def test_equation_2_with_the_papers_weights(make_task):
     assert loss.item() == pytest.approx(expected.item())
 
 
-@pytest.mark.parametrize("changes", [{"literal": True}, {"cell_px": 1, "patch_px": 32, "crop_px": 0}])
+@pytest.mark.parametrize("changes", [{"literal": True}, {"cell_px": 1, "patch_px": 32, "global_motion_px": 0.5}])
 def test_learns_to_outline_a_mover_with_no_labels(make_task, tmp_path, changes):
     task = make_task(**changes)
     batch = task.batch(np.random.default_rng(0), True)
@@ -47,7 +47,15 @@ def test_learns_to_outline_a_mover_with_no_labels(make_task, tmp_path, changes):
         return (found & true).sum() / (found | true).sum()
 
     before = overlap()
-    fit(task, tmp_path, steps=50, seed=0, learning_rate=2e-3, validation_batches=2)
+    fit(
+        task,
+        tmp_path,
+        steps=60,
+        seed=0,
+        optimiser="adam" if "literal" in changes else "muon",
+        learning_rate=2e-3,
+        validation_batches=2,
+    )
     assert before < 0.6 < 0.7 < overlap()
 
 

@@ -36,7 +36,7 @@ def local_errors(flows: Tensor, weights: Tensor, side: int, used_terms: list[int
     """(B, T, H, W): each cell's L1 error under the best of the models that are fitted to the patches over it."""
     batch, steps, _, height, width = flows.shape
     cells = _patch_cells(height, width, side).to(flows.device)
-    terms = basis(steps, *cells.shape[1:], flows.device)[used_terms]
+    terms = basis(steps, cells.shape[1], cells.shape[2], flows.device)[used_terms]
     # (B, patches, 2 or 1, T, side, side)
     flows, weights = (part.flatten(3)[..., cells].permute(0, 3, 2, 1, 4, 5) for part in (flows, weights[:, :, None]))
     stride = max(1, side // FIT_SAMPLES)
