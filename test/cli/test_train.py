@@ -2,13 +2,16 @@ import json
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 
 from uav_mod import Detector
 from uav_mod.cli.main import main
 from uav_mod.io.output_folder import OutputFolder
+from uav_mod.io.sources import open_source
 from uav_mod.simulation import Flight, FlightSettings
 from uav_mod.simulation.clip_folder import write_clip
+from uav_mod.training.data.scenes import IGNORED
 from uav_mod.training.engine.checkpoints import load_checkpoint
 from uav_mod.weights.folder import WeightsFolder
 
@@ -67,8 +70,17 @@ def test_worse_weights_give_way_to_the_starting_ones(footage, tmp_path, capsys, 
     assert changed_networks(tmp_path / "training" / "rejected") == {"scout", "segmenter_dis"}
 
 
-def test_training_from_scratch_gives_weights_that_run(footage, traffic, tmp_path):
-    assert main(["train", footage, "--out", tmp_path, "--steps", "1", "--from-scratch", *QUICK]) == 0
+def test_training_from_scratch_on_16_bit_images_gives_weights_that_run(footage, traffic, tmp_path, tmp_path_factory):
+    images, mask = tmp_path_factory.mktemp("images"), tmp_path_factory.mktemp("mask") / "propeller.png"
+    with open_source(footage) as source:
+        for frame in source:
+            cv2.imwrite(str(images / f"{frame.number}.png"), frame.image[..., 1].astype(np.uint16) + 7000)
+    (images / "seqinfo.ini").write_text("[Sequence]\nframeRate=10\n")
+    cv2.imwrite(str(mask), np.uint8([[255, 0, 0, 0]]))
+    words = ["--out", tmp_path, "--steps", "1", "--from-scratch", "--ignore-mask", mask, *QUICK]
+    assert main(["train", images, *words]) == 0
+    (labels,) = tmp_path.glob("training/shards_*/labels/*.npz")
+    assert np.all(np.load(labels)["ids"][..., :96] == IGNORED)
     assert WeightsFolder(tmp_path).entry("scout").provenance["steps"] == 1
     assert changed_networks(tmp_path) == {"scout", "segmenter_dis", "track_score"}
     assert last_result(traffic[:8], weights=tmp_path).mask.shape == (360, 640)
