@@ -27,6 +27,15 @@ _SHAPES = (
     {"fps": 10.0, "seconds": 8.0, "manoeuvre": "follow"},
 )
 """Seven and seventeen have no common factor, so each scene meets each shape."""
+_MIXED_FLIGHTS = 68
+_TOWN = {"scene": "simple", "terrain": "town", "manoeuvre": "forward", "look": "day", "movers": 10}
+_LARGE_SHAPES = (
+    _TOWN | {"width": 1280, "height": 720, "fps": 30.0, "seconds": 1.5, "pixels_per_metre": 8.0, "altitude_m": 110.0},
+    {"scene": "crowd", "width": 1920, "height": 1080, "fps": 20.0, "seconds": 1.5},
+    _TOWN | {"width": 1280, "height": 720, "fps": 15.0, "seconds": 2.5, "pixels_per_metre": 6.0},
+)
+"""They come last: tall towns and crowds, in frames large enough for strips, and with more objects than tiles."""
+FLIGHTS = _MIXED_FLIGHTS + 3 * len(_LARGE_SHAPES)
 _JPEG_QUALITY = 92
 
 
@@ -43,7 +52,8 @@ class LabelledFrame:
 
 def plan_flight(number: int, seed: int, textures: str) -> FlightSettings:
     plain = FlightSettings(width=768, height=432, scene=_SCENES[number % len(_SCENES)], textures=textures)
-    return FlightSettings(**vars(plain) | _SHAPES[number % len(_SHAPES)] | {"seed": FIRST_SEED * (1 + seed) + number})
+    shapes: tuple[dict, ...] = _SHAPES if number % FLIGHTS < _MIXED_FLIGHTS else _LARGE_SHAPES
+    return FlightSettings(**vars(plain) | shapes[number % len(shapes)] | {"seed": FIRST_SEED * (1 + seed) + number})
 
 
 def labelled_frames(settings: FlightSettings, folder: Path) -> Iterator[LabelledFrame]:

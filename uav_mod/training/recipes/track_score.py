@@ -12,10 +12,9 @@ from uav_mod import boxes
 from uav_mod.detector import Detector
 from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.tracker import Tracker
-from uav_mod.training.data.long_flights import LabelledFrame, labelled_frames, plan_flight
+from uav_mod.training.data.long_flights import FLIGHTS, LabelledFrame, labelled_frames, plan_flight
 from uav_mod.training.track_fit import Examples, fit_score
 
-FLIGHTS = 68
 _FIRST_ROUND_SHARE = 0.2
 _REAL_IOU = 0.3
 _DOUBTFUL_IOU = 0.1
