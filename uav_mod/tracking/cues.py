@@ -14,6 +14,8 @@ _NOW_S, _RECENT_S, _LIFE_S = 0.2, 1.0, 4.0
 _MEMORIES_S = {
     "logit_now": _NOW_S,
     "logit": _LIFE_S,
+    "refined": _LIFE_S,
+    "refined_logit": _LIFE_S,
     "contrast": _RECENT_S,
     "highlight": _RECENT_S,
     "surprise": _RECENT_S,
@@ -34,9 +36,9 @@ _MEMORIES_S = {
     "picture_speed": _RECENT_S,
     "ground_speed": _RECENT_S,
 }
-"""The running means in `TrackTable.history`, and the time constant of each. The first seven need a detection."""
+"""The running means in `TrackTable.history`, and the time constant of each. The first nine need a detection."""
 HISTORY_LENGTH = len(_MEMORIES_S)
-_OF_DETECTIONS = 7
+_OF_DETECTIONS = 9
 _TIME_CONSTANTS_S = np.array(list(_MEMORIES_S.values()))
 
 CUES = {
@@ -62,6 +64,7 @@ CUES = {
     "at_border": -1,
     "company": 1,
     "reported": 1,
+    "tile_logit": 1,
 }
 """The score's inputs in order, each with the only direction in which it may move the score."""
 
@@ -75,6 +78,10 @@ _NOISE_PX_S = 1.0
 """Working pixels."""
 _RELATIVE_NOISE = 0.04
 _LOGIT_LIMIT = 5.0
+_FOLLOWED = 1.2
+"""A target that the camera follows crosses the picture up to e to this power times more slowly than the ground."""
+_FEW_TILES = 0.05
+"""A share of frames. With fewer, what the tiles said counts for less."""
 _CLEAR_LOGIT, _CLEAR_TOLERANCES = 1.5, 3.0
 """What makes a track plainly a mover. Among many of those, a doubtful one is likelier to be another."""
 
@@ -83,6 +90,7 @@ class Sighting(NamedTuple):
     """For each detection, what it adds to its track's history."""
 
     logit: np.ndarray
+    refined: np.ndarray
     looks: Looks
     changes: np.ndarray
     """(N, 3): how far its position, size and colour were from what the track expected."""
@@ -98,7 +106,10 @@ def record(tracks: TrackTable, sighting: Sighting, world: RigidWorld, step_s: np
     velocity, speed, detected = tracks.velocity, np.abs(tracks.velocity), tracks.detection >= 0
     parallax = world.by_ground.parallax(tracks.centre)
     logit = np.minimum(np.maximum(sighting.logit, -_LOGIT_LIMIT), _LOGIT_LIMIT)
-    of_detections = np.column_stack([logit, logit, sighting.looks.contrast, sighting.looks.highlight, sighting.changes])
+    refined, looks = sighting.refined, sighting.looks
+    of_detections = np.column_stack(
+        [logit, logit, refined, refined * logit, looks.contrast, looks.highlight, sighting.changes]
+    )
     of_tracks = (
         detected,
         _covered(tracks),
@@ -144,7 +155,7 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
         "above_scenery": _log_ratio(speed, mean["strong_parallax"], floor),
         "own_speed": np.log1p(np.minimum(own_speed(tracks, world) / (floor + 0.05 * tracks.extent), 10)),
         "straightness": np.hypot(mean["velocity_x"], mean["velocity_y"]) / (mean["recent_speed"] + floor),
-        "unpinned": np.minimum(_log_ratio(mean["picture_speed"], mean["ground_speed"], floor), 0),
+        "unpinned": np.minimum(_log_ratio(mean["picture_speed"], mean["ground_speed"], floor) + _FOLLOWED, 0),
         "surprise": mean["surprise"],
         "resizing": mean["resizing"],
         "recolouring": mean["recolouring"],
@@ -154,6 +165,7 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
         "at_border": np.minimum(np.minimum(left, top), np.minimum(frame_size[0] - right, frame_size[1] - bottom))
         < margin,
         "company": np.log1p(np.minimum(np.count_nonzero(clear) - clear, 30)),
+        "tile_logit": mean["refined_logit"] / (mean["refined"] + _FEW_TILES),
         "reported": np.log1p(np.minimum(tracks.reported_for_s, 10.0) / _RECENT_S),
     }
     return np.array([values[name] for name in CUES], np.float32).T

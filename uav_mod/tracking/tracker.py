@@ -131,7 +131,7 @@ class Tracker:
             moved = kalman.project(motion.homography, started.centre)[0] - started.centre
             started.ground_velocity = moved / max(self.now_s - last_s, 1e-6)
             self.tracks = self.tracks.joined(started)
-        return cues.Sighting(detections.logit, looks, changes)
+        return cues.Sighting(detections.logit, detections.refined, looks, changes)
 
     def _as_new_tracks(self, detections: Detections, looks: Looks) -> TrackTable:
         detected = new_tracks(detections.xyxy, self.now_s, looks.colour, cues.HISTORY_LENGTH)
@@ -202,10 +202,10 @@ class Tracker:
 
         self._hand_over(believed & detected)
         believed &= tracks.seen_s == now_s
-        clutter_share = (np.count_nonzero(margin < 0) + 0.5) / (len(tracks) + 1)
-        new = believed & (tracks.id == 0) & ((tracks.credit >= _CREDIT_FOR_ID * clutter_share**2) | self._trusting)
+        new = believed & (tracks.id == 0)
         if new.any() and not self._trusting:
-            new[new] = ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
+            earned = tracks.credit[new] >= _price_of_id(tracks.extent[new], tracks.extent, margin < 0)
+            new[new] = earned & ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
 
@@ -225,6 +225,12 @@ class Tracker:
             for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
                 column[new] = column[old]
             tracks.id[old], tracks.reported_for_s[old], tracks.seen_s[old] = 0, 0, -math.inf
+
+
+def _price_of_id(extents: np.ndarray, all_extents: np.ndarray, is_clutter: np.ndarray) -> np.ndarray:
+    """Only clutter of about its own size, or larger, counts against a track: specks say nothing about a lorry."""
+    clutter = np.count_nonzero(all_extents[is_clutter] > extents[:, None] / 2, axis=1)
+    return _CREDIT_FOR_ID * ((clutter + 0.5) / (clutter + np.count_nonzero(~is_clutter) + 1)) ** 2
 
 
 def _nested(xyxy: np.ndarray, others: np.ndarray) -> np.ndarray:
