@@ -8,7 +8,8 @@ from uav_mod.types import Detections, Proposals, Size, object_array
 _SAME_IOU = 0.45
 _PART_SHARE = 0.7
 """Of its box, that a part has inside the whole's."""
-_REFINED_BONUS_LOGIT = 1.0
+_WHOLE_TIMES = 10.0
+"""A believed object with this many times the area of one on it is the whole, even if it is less sure."""
 _LOGIT_PER_DOUBLED_AREA = -0.2
 """A coarse view is as sure of two objects together, or of one with its shadow, as a fine view is of each."""
 
@@ -16,8 +17,9 @@ _LOGIT_PER_DOUBLED_AREA = -0.2
 def suppress(proposals: Proposals) -> Proposals:
     """Views and tiles overlap, and a part of a large object may have been found by itself."""
     areas, logits = boxes.area(proposals.xyxy), proposals.logit
-    bonus = _LOGIT_PER_DOUBLED_AREA * np.log2(areas + 1) + _REFINED_BONUS_LOGIT * proposals.refined
-    order = np.lexsort((-(logits + bonus), logits <= 0, ~proposals.outline.astype(bool)))
+    # A tile's outline has been seen at its own scale, so among those the larger is the whole.
+    merit = np.where(proposals.refined, areas, logits + _LOGIT_PER_DOUBLED_AREA * np.log2(areas + 1))
+    order = np.lexsort((-merit, ~proposals.refined, logits <= 0, ~proposals.outline.astype(bool)))
     ranked, areas = proposals.take(order), areas[order]
     lesser, greater, shared = boxes.overlapping_pairs(ranked.xyxy)
     same = shared > _SAME_IOU * (areas[lesser] + areas[greater] - shared)
@@ -27,6 +29,8 @@ def suppress(proposals: Proposals) -> Proposals:
         if kept[row] and kept[rival]:
             is_part = (outline := ranked.outline[rival]) is None or outline.covers(centres[row])
             kept[row] = not (is_same or is_part)
+            if kept[row] and ranked.logit[row] > 0 and areas[row] > _WHOLE_TIMES * areas[rival]:
+                kept[rival] = (outline := ranked.outline[row]) is None or not outline.covers(centres[rival])
     return ranked.take(kept)
 
 

@@ -18,8 +18,10 @@ from uav_mod.types import Clip, Proposals, Tracks
 
 _TILE_SHARE = 0.6
 """Of the logit; the rest is the scout's, which sees more of the surroundings."""
-_EDGE_LOGIT = -0.7
-"""A tile's logits include the doubt that anything moves there. Given that it does, the edge lies further out."""
+_EDGE_LOGIT, _INSTANCE_EDGE_LOGIT = -0.7, -1.3
+"""A tile's logits include the doubt that anything moves there, and which object is meant. Given both, the edge lies
+further out."""
+_LEAST_AREA_SHARE = 0.9
 _LEAST_OVERLAP = 0.3
 """Of the smaller box. A blob that shares less with its region is a neighbour."""
 
@@ -31,6 +33,8 @@ class Refiner:
         raft = runtime.load("raft_tiles") if models.settings.flow == "raft" else None
         flow = (lambda tiles: raft(tiles=tiles)[0]) if raft else ops.dis_flows
         segmenter, instances = runtime.load(models.segmenter), models.weights.entry(models.segmenter).instances
+        self._edge_logit = _INSTANCE_EDGE_LOGIT if instances else _EDGE_LOGIT
+        self._scout_outlines_objects = models.weights.entry("scout").instances
 
         def segment(**request: Array) -> list[Array]:
             inputs = segmenter_inputs(ops, flow, instances=instances, **request)
@@ -49,10 +53,12 @@ class Refiner:
         tiles = place_tiles(regions.xyxy, regions.step, self._tile_px)
         logits, flows, pixels = self.segment(**tile_request(tiles, regions.xyxy, clip))
         logits = within_frame(logits, tiles, clip.size)
-        outlined, numbers = read_tiles(logits, tiles, regions.xyxy)
+        outlined, numbers = read_tiles(logits, tiles, regions.xyxy, self._edge_logit)
         if len(outlined):
             velocity, sigma = measure_velocities(outlined, numbers, pixels, flows, clip.ages_s)
             outlined = replace(outlined, velocity=velocity, velocity_sigma=sigma)
+        if self._scout_outlines_objects:
+            outlined = _with_fuller_outlines(outlined, regions.take(numbers))
         # Where a tile shows nothing, the scout's outline stands, with the tile's doubt.
         empty, middle = np.setdiff1d(np.arange(len(regions)), numbers), slice(self._tile_px // 3, -self._tile_px // 3)
         doubted = replace(regions.take(empty), logit=np.minimum(logits[empty, middle, middle].max((1, 2)), 0))
@@ -61,9 +67,22 @@ class Refiner:
         return replace(found, logit=logit, refined=np.ones(len(found), bool))
 
 
-def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray) -> tuple[Proposals, np.ndarray]:
+def _with_fuller_outlines(outlined: Proposals, asked: Proposals) -> Proposals:
+    """A tile errs by drawing too little, so where its box is the smaller the scout's outline stands."""
+    shrunk = boxes.area(outlined.xyxy) < _LEAST_AREA_SHARE * boxes.area(asked.xyxy)
+    shrunk &= asked.outline.astype(bool)
+    xyxy, outline = (
+        np.where(shrunk[:, None], asked.xyxy, outlined.xyxy),
+        np.where(shrunk, asked.outline, outlined.outline),
+    )
+    return replace(outlined, xyxy=xyxy, outline=outline)
+
+
+def read_tiles(
+    logits: np.ndarray, tiles: Crops, xyxy: np.ndarray, edge_logit: float = _EDGE_LOGIT
+) -> tuple[Proposals, np.ndarray]:
     """The object of each tile that shows one, and those tiles' numbers. It is all the blobs on the box asked about."""
-    cells = Cells.connected(logits, _EDGE_LOGIT)
+    cells = Cells.connected(logits, edge_logit)
     blobs, asked = Blobs.of(cells), (xyxy - np.tile(tiles.corners, 2)) / np.tile(tiles.steps, 2)
     places, maps = blobs.xyxy(), blobs.first(cells.maps)
     shared = boxes.intersection(places, asked)[np.arange(len(maps)), maps]
@@ -71,6 +90,6 @@ def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray) -> tuple[Prop
     labels = np.append(0, np.where(belongs, maps + 1, -1))[cells.labels]
     own = labels[cells.places] > 0
     blobs = Blobs.of(Cells(labels, cells.maps[own], cells.rows[own], cells.columns[own]))
-    found = blobs.proposals(logits, _EDGE_LOGIT, tiles.corners, tiles.steps)
+    found = blobs.proposals(logits, edge_logit, tiles.corners, tiles.steps)
     believed = found.logit > 0
     return found.take(believed), blobs.first(blobs.cells.maps)[believed]

@@ -50,7 +50,7 @@ class OpenVinoEngine:
 
 
 class _Request:
-    """For one set of shapes. Its own buffers are filled, since `infer` takes longer to wrap arrays than to copy them."""
+    """For one set of shapes. Its own buffers are filled: `infer` takes longer to wrap arrays than that."""
 
     def __init__(self, graph: Any, options: dict[str, Any], shapes: tuple[tuple[int, ...], ...]) -> None:
         static = graph.clone()
