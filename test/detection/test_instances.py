@@ -36,8 +36,10 @@ def test_a_scout_that_answers_its_targets_gives_back_touching_objects_one_by_one
 
 
 def test_doubles_and_parts_are_dropped_but_neighbours_are_not():
-    found = blobs((12, 12, 50, 40)).joined(blobs((10, 10, 50, 40), (52, 10, 60, 20)), blobs((12, 30, 20, 38)))
-    assert suppress(found).xyxy.tolist() == [[10, 10, 50, 40], [52, 10, 60, 20]]
+    found = blobs((12, 12, 50, 40), logit=2).joined(
+        blobs((10, 10, 50, 40), (52, 10, 60, 20)), blobs((12, 30, 20, 38), logit=4)
+    )
+    assert sorted(suppress(found).xyxy.tolist()) == [[10, 10, 50, 40], [52, 10, 60, 20]]
 
 
 @pytest.mark.parametrize("count", [1, 20, 200, 2000])

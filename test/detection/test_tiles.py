@@ -24,7 +24,7 @@ def test_a_tile_maps_back_onto_its_object_in_every_frame(side):
     tiles = place_tiles(asked, np.array([3]), 48)
     request = tile_request(tiles, asked, clip)
     for tile in ops.crop(request["levels"], request["level_from_crop"], (48, 48))[0]:
-        found, _ = read_tiles((tile[None] - np.float32(145)) / 25, tiles, asked)
+        found, _ = read_tiles((tile[None] - np.float32(145)) / 25, tiles, asked, False)
         ((left, top, mask),) = as_detections(found, (1920, 1080), None).mask
         assert (left, top, *mask.shape) == pytest.approx((603, 301, side, side), abs=max(1, tiles.steps[0, 0]))
         assert cv2.countNonZero(mask) == pytest.approx(side**2, rel=0.12)
@@ -34,9 +34,9 @@ def test_a_tile_joins_the_pieces_of_its_object_and_leaves_out_a_neighbour():
     tiles, asked = Crops(np.zeros((1, 2)), np.ones((1, 2)), (48, 48)), np.array([[10.0, 20, 40, 28]])
     logits = np.full((1, 48, 48), -5, np.float32)
     logits[0, 20:28, 10:40] = -0.4
-    assert not len(read_tiles(logits, tiles, asked)[0])
+    assert not len(read_tiles(logits, tiles, asked, True)[0])
     logits[0, 20:28, 10:40], logits[0, 20:28, 22:26], logits[0, 32:40, 10:40] = 3, -5, 3
-    assert read_tiles(logits, tiles, asked)[0].xyxy.tolist() == asked.tolist()
+    assert read_tiles(logits, tiles, asked, True)[0].xyxy.tolist() == asked.tolist()
 
 
 def test_an_outline_ends_at_the_frames_edge():

@@ -33,7 +33,7 @@ class Refiner:
         raft = runtime.load("raft_tiles") if models.settings.flow == "raft" else None
         flow = (lambda tiles: raft(tiles=tiles)[0]) if raft else ops.dis_flows
         segmenter, instances = runtime.load(models.segmenter), models.weights.entry(models.segmenter).instances
-        self._edge_logit = _INSTANCE_EDGE_LOGIT if instances else _EDGE_LOGIT
+        self._instances = instances
         self._scout_outlines_objects = models.weights.entry("scout").instances
 
         def segment(**request: Array) -> list[Array]:
@@ -53,7 +53,7 @@ class Refiner:
         tiles = place_tiles(regions.xyxy, regions.step, self._tile_px)
         logits, flows, pixels = self.segment(**tile_request(tiles, regions.xyxy, clip))
         logits = within_frame(logits, tiles, clip.size)
-        outlined, numbers = read_tiles(logits, tiles, regions.xyxy, self._edge_logit)
+        outlined, numbers = read_tiles(logits, tiles, regions.xyxy, self._instances)
         if len(outlined):
             velocity, sigma = measure_velocities(outlined, numbers, pixels, flows, clip.ages_s)
             outlined = replace(outlined, velocity=velocity, velocity_sigma=sigma)
@@ -78,16 +78,15 @@ def _with_fuller_outlines(outlined: Proposals, asked: Proposals) -> Proposals:
     return replace(outlined, xyxy=xyxy, outline=outline)
 
 
-def read_tiles(
-    logits: np.ndarray, tiles: Crops, xyxy: np.ndarray, edge_logit: float = _EDGE_LOGIT
-) -> tuple[Proposals, np.ndarray]:
-    """The object of each tile that shows one, and those tiles' numbers. It is all the blobs on the box asked about."""
+def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray, instances: bool) -> tuple[Proposals, np.ndarray]:
+    """The believed objects on the boxes asked about, and their tiles' numbers. With `instances`, a tile has only one."""
+    edge_logit = _INSTANCE_EDGE_LOGIT if instances else _EDGE_LOGIT
     cells = Cells.connected(logits, edge_logit)
     blobs, asked = Blobs.of(cells), (xyxy - np.tile(tiles.corners, 2)) / np.tile(tiles.steps, 2)
     places, maps = blobs.xyxy(), blobs.first(cells.maps)
     shared = boxes.intersection(places, asked)[np.arange(len(maps)), maps]
     belongs = shared > _LEAST_OVERLAP * np.minimum(boxes.area(places), boxes.area(asked)[maps])
-    labels = np.append(0, np.where(belongs, maps + 1, -1))[cells.labels]
+    labels = np.append(0, np.where(belongs, (maps if instances else np.arange(len(maps))) + 1, -1))[cells.labels]
     own = labels[cells.places] > 0
     blobs = Blobs.of(Cells(labels, cells.maps[own], cells.rows[own], cells.columns[own]))
     found = blobs.proposals(logits, edge_logit, tiles.corners, tiles.steps)
