@@ -79,7 +79,7 @@ def _with_fuller_outlines(outlined: Proposals, asked: Proposals) -> Proposals:
 
 
 def read_tiles(logits: np.ndarray, tiles: Crops, xyxy: np.ndarray, instances: bool) -> tuple[Proposals, np.ndarray]:
-    """The believed objects on the boxes asked about, and their tiles' numbers. With `instances`, a tile has only one."""
+    """The believed objects on the boxes asked about, and their tiles. With `instances`, a tile has only one."""
     edge_logit = _INSTANCE_EDGE_LOGIT if instances else _EDGE_LOGIT
     cells = Cells.connected(logits, edge_logit)
     blobs, asked = Blobs.of(cells), (xyxy - np.tile(tiles.corners, 2)) / np.tile(tiles.steps, 2)
