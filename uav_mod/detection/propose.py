@@ -79,6 +79,8 @@ class Proposer:
         if views.strip:
             found = found.joined(self._look(clip, self._due_strips(clip, views.strip)))
         small = (_lengths(found) < _SMALL_PX) & (found.step > _FINEST_STEP)
+        if views.strips == 1:  # That view was as fine as any crop.
+            return found.take(~small)
         cues = np.vstack([_strongest(found.take(small)), self._small_tracks(clip, tracks)])
         if not len(cues):
             return found
@@ -102,8 +104,7 @@ class Proposer:
         return Crops(np.column_stack([np.zeros(count), tops]), np.full((count, 2), float(step)), size)
 
     def _small_tracks(self, clip: Clip, tracks: Tracks | None) -> np.ndarray:
-        """Small in the finest view that sees the whole frame every time."""
-        step = self._views.strip_step if self._views.strips == 1 else clip.frame_per_work[0]
+        step = clip.frame_per_work[0]
         if tracks is None or step <= _FINEST_STEP:
             return np.empty((0, 4))
         small = tracks.take(boxes.sizes(tracks.xyxy).max(axis=1) < _SMALL_PX * step)

@@ -100,4 +100,4 @@ def paper_shapes(size: Size, batch: int = 1) -> Shapes:
 def scout_runs(frame_size: Size, settings: Settings, *, instances: bool) -> list[Shapes]:
     views = Views.of(frame_size, settings, instances=instances)
     whole = [scout_shapes(size, instances=instances) for size in (views.work, views.wide, views.strip) if size]
-    return [*whole, scout_shapes(CROP_SIZE, CROPS_PER_RUN)] if instances else whole
+    return [*whole, scout_shapes(CROP_SIZE, CROPS_PER_RUN)] if instances and not settings.full_size else whole
