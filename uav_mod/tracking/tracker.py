@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
-from uav_mod import boxes
 from uav_mod.config import Settings
 from uav_mod.tracking import cues, kalman
 from uav_mod.tracking.appearance import COLOUR_LENGTH, Looks, colour_distance, describe
 from uav_mod.tracking.association import associate, successions
 from uav_mod.tracking.away import Away, in_frame
+from uav_mod.tracking.naming import earn_ids
 from uav_mod.tracking.rigid import RigidWorld
 from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.search import cut_templates, search
@@ -35,11 +35,6 @@ _SLOW_PX_S = 2.0
 """Working pixels."""
 _BRIDGE_PER_DETECTED = 2.0
 """An object is reported by its template alone for at most this many times as long as it had been detected."""
-_CREDIT_FOR_ID = 1.0
-"""Log odds above `min_score`, times seconds, among nothing but clutter. That gets many tries, so one good moment earns
-no id. The price falls with the share of tracks that are believed."""
-_MOST_MARGIN = 3.0
-_NESTED_SHARE = 0.7
 _YOUNG_S = 1.0
 """Until it has been reported for this long, a track may turn out to be an earlier one."""
 
@@ -197,15 +192,13 @@ class Tracker:
                 mask = tracks.mask[row]
                 bridged[row] = np.count_nonzero(mask.pixels[ignored[mask.place]]) < tracks.area_px[row] / 2
         margin = tracks.logit - _log_odds(settings.min_score)
-        tracks.credit = np.maximum(tracks.credit + np.minimum(margin, _MOST_MARGIN) * look_s * detected, 0)
         believed = (detected | bridged) & (margin >= 0) & (tracks.area_px >= settings.min_area_px)
 
         self._hand_over(believed & detected)
         believed &= tracks.seen_s == now_s
         new = believed & (tracks.id == 0)
-        if new.any() and not self._trusting:
-            earned = tracks.credit[new] >= _price_of_id(tracks.extent[new], tracks.extent, margin < 0)
-            new[new] = earned & ~_nested(tracks.xyxy[new], tracks.xyxy[bridged & believed])
+        if not self._trusting:
+            new &= earn_ids(tracks, margin, believed & (tracks.id > 0), look_s)
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
 
@@ -225,18 +218,6 @@ class Tracker:
             for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
                 column[new] = column[old]
             tracks.id[old], tracks.reported_for_s[old], tracks.seen_s[old] = 0, 0, -math.inf
-
-
-def _price_of_id(extents: np.ndarray, all_extents: np.ndarray, is_clutter: np.ndarray) -> np.ndarray:
-    """Only clutter of about its own size, or larger, counts against a track: specks say nothing about a lorry."""
-    clutter = np.count_nonzero(all_extents[is_clutter] > extents[:, None] / 2, axis=1)
-    return _CREDIT_FOR_ID * ((clutter + 0.5) / (clutter + np.count_nonzero(~is_clutter) + 1)) ** 2
-
-
-def _nested(xyxy: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Whether each box lies mostly within one of the others, or one of them within it."""
-    smaller = np.minimum(boxes.area(xyxy)[:, None], boxes.area(others))
-    return (boxes.intersection(xyxy, others) > _NESTED_SHARE * smaller).any(axis=1)
 
 
 def _log_odds(score: float) -> float:

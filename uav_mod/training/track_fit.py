@@ -14,13 +14,11 @@ _UNITS = 8
 _WEIGHT_DECAY = 3e-4
 _ITERATIONS = 200
 _MOST_EXAMPLES = 60_000
-_LOGIT_NOISE = 0.5
+_LOGIT_NOISE = 1.0
 """The networks have learnt this simulator, so their logits are surer here than on real video. Noise on them makes the
 score lean on geometry, which is the same in both."""
-REAL_WEIGHT = 1.8
-"""The training flights are chosen for their clutter, so real tracks are rarer there than in ordinary video."""
 _SIGNS = np.array(list(CUES.values()), float)
-_IS_LOGIT = np.array([name.startswith("logit") for name in CUES])
+_IS_LOGIT = np.array(["logit" in name for name in CUES])
 
 
 class Examples(NamedTuple):
@@ -35,7 +33,6 @@ def fit_score(batches: Sequence[Examples], seed: int) -> TrackScore:
         return TrackScore.untrained()
     rng = np.random.default_rng(seed)
     cues, real, weight = map(np.concatenate, zip(*batches, strict=True))
-    weight = weight * np.where(real, REAL_WEIGHT, 1)
     rows = rng.choice(len(real), min(_MOST_EXAMPLES, 4 * len(real)), p=weight / weight.sum())
     cues, real = cues[rows] + rng.normal(0, _LOGIT_NOISE, (len(rows), 1)) * _IS_LOGIT, real[rows]
 

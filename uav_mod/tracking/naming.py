@@ -1,0 +1,54 @@
+"""When a believed track gets an id. Clutter has many tries, so one good moment must not be enough."""
+
+import numpy as np
+
+from uav_mod import boxes
+from uav_mod.tracking.table import TrackTable, as_pairs
+
+_PRICE = 0.32
+"""Log odds above `min_score`, times seconds. It is more than any one frame can earn."""
+_CLUTTER_PRICE = 1.0
+"""What is added among nothing but clutter."""
+_MOST_MARGIN = 3.0
+_IDLE_MARGIN = 0.5
+"""A score so little above `min_score` earns nothing."""
+_COMPANION_MARGIN = 2.5
+"""The same beside a larger object that moves alike, since this may be its limb or its shadow."""
+_COMPANION_EXTENTS = 1.7
+_NESTED_SHARE = 0.5
+_ALIKE_SHARE = 0.6
+"""Of the faster one's speed."""
+
+
+def earn_ids(tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, look_s: float) -> np.ndarray:
+    """Adds a frame's credit, and says which tracks have enough. `margin` is each one's log odds above `min_score`."""
+    earned = np.zeros(len(tracks), bool)
+    rows = np.flatnonzero((tracks.id == 0) & (tracks.detection >= 0) & ((margin > 0) | (tracks.credit > 0)))
+    if not len(rows):
+        return earned
+    is_part, is_companion = _belonging(tracks, rows, np.flatnonzero(reported | (margin > _MOST_MARGIN)))
+    rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, _IDLE_MARGIN), _MOST_MARGIN)
+    tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * look_s, 0) * ~is_part
+    earned[rows] = tracks.credit[rows] >= _price(tracks.extent[rows], tracks.extent, margin < 0)
+    return earned
+
+
+def _belonging(tracks: TrackTable, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each of `rows` is the same object as one of `others`, and whether it is a small thing beside one."""
+    xyxy, extent = tracks.xyxy, tracks.extent
+    own, theirs = extent[rows, None], extent[others]
+    velocity, their_velocity = tracks.velocity[rows, None], tracks.velocity[others]
+    tolerance = _ALIKE_SHARE * np.maximum(np.abs(velocity), np.abs(their_velocity))
+    alike = np.abs(velocity - their_velocity) < tolerance + np.sqrt(tracks.velocity_var[rows, None])
+    nested = boxes.intersection(xyxy[rows], xyxy[others]) > _NESTED_SHARE * np.minimum(own, theirs) ** 2
+    # What overlaps an object that only its template holds is that object, seen badly.
+    is_part = nested & ((tracks.detection[others] < 0) | (alike & (theirs > own)))
+    reach = boxes.around(as_pairs(tracks.centre[others]), tracks.size[others] + 2 * theirs[:, None])
+    beside = (boxes.intersection(xyxy[rows], reach) > 0) & (theirs > _COMPANION_EXTENTS * own)
+    return is_part.any(axis=1), (beside & alike).any(axis=1)
+
+
+def _price(extents: np.ndarray, all_extents: np.ndarray, is_clutter: np.ndarray) -> np.ndarray:
+    """Only clutter of about its own size, or larger, counts against a track: specks say nothing about a lorry."""
+    clutter = np.count_nonzero(all_extents[is_clutter] > extents[:, None] / 2, axis=1)
+    return _PRICE + _CLUTTER_PRICE * (clutter / (clutter + np.count_nonzero(~is_clutter) + 1)) ** 2
