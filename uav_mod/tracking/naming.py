@@ -12,6 +12,8 @@ _CLUTTER_PRICE = 1.0
 _MOST_MARGIN = 3.0
 _IDLE_MARGIN = 0.5
 """A score so little above `min_score` earns nothing."""
+_SURE_MARGIN, _TRAFFIC_OBJECTS = 1.0, 6
+"""Among this many sure objects both of those are halved: in traffic, one more mover is no surprise."""
 _COMPANION_MARGIN = 2.5
 """The same beside a larger object that moves alike, since this may be its limb or its shadow."""
 _COMPANION_EXTENTS = 1.7
@@ -27,9 +29,11 @@ def earn_ids(tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, look_
     if not len(rows):
         return earned
     is_part, is_companion = _belonging(tracks, rows, np.flatnonzero(reported | (margin > _MOST_MARGIN)))
-    rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, _IDLE_MARGIN), _MOST_MARGIN)
+    caution = 1 / (1 + (np.count_nonzero(margin > _SURE_MARGIN) / _TRAFFIC_OBJECTS) ** 2)
+    rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, caution * _IDLE_MARGIN), _MOST_MARGIN)
     tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * look_s, 0) * ~is_part
-    earned[rows] = tracks.credit[rows] >= _price(tracks.extent[rows], tracks.extent, margin < 0)
+    price = caution * _PRICE + _CLUTTER_PRICE * _clutter_share(tracks.extent[rows], tracks.extent, margin < 0) ** 2
+    earned[rows] = tracks.credit[rows] >= price
     return earned
 
 
@@ -48,7 +52,7 @@ def _belonging(tracks: TrackTable, rows: np.ndarray, others: np.ndarray) -> tupl
     return is_part.any(axis=1), (beside & alike).any(axis=1)
 
 
-def _price(extents: np.ndarray, all_extents: np.ndarray, is_clutter: np.ndarray) -> np.ndarray:
+def _clutter_share(extents: np.ndarray, all_extents: np.ndarray, is_clutter: np.ndarray) -> np.ndarray:
     """Only clutter of about its own size, or larger, counts against a track: specks say nothing about a lorry."""
     clutter = np.count_nonzero(all_extents[is_clutter] > extents[:, None] / 2, axis=1)
-    return _PRICE + _CLUTTER_PRICE * (clutter / (clutter + np.count_nonzero(~is_clutter) + 1)) ** 2
+    return clutter / (clutter + np.count_nonzero(~is_clutter) + 1)
