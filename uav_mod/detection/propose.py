@@ -39,7 +39,7 @@ def scout_inputs(
     frame_from_colour: Array,
     field_from_cell: Array,
     gains: Array,
-    instances: bool = True,
+    instances: bool,
 ) -> dict[str, Array]:
     """The keywords are those of `scout_request`."""
     fields = ops.crop_fields(field_from_cell, (size[0] // 4, size[1] // 4)) * gains

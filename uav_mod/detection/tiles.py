@@ -43,7 +43,7 @@ def segmenter_inputs(
     frame_from_colour: Array,
     geometry: Array,
     prompt: Array,
-    instances: bool = True,
+    instances: bool,
 ) -> dict[str, Array]:
     """`flow` takes the tiles to their flows. The keywords are those of `tile_request`."""
     cells = prompt.shape[-1]

@@ -19,13 +19,13 @@ class TorchOps:
         widths, heights = np.column_stack([np.array(frame_size)[:, None] >> np.arange(PYRAMID_LEVELS), work_size])
         ends = np.cumsum(widths * heights)
         with device.active():
-            on_device = {"device": device.torch_device}
-            self._layout = torch.tensor(np.column_stack([ends - widths * heights, widths, heights]), **on_device)
-            self._tones = torch.tensor(SHADOW_LIFT, **on_device)
-            self._latest = torch.zeros(int(ends[-1]), dtype=torch.uint8, **on_device)
+            place = device.torch_device
+            self._layout = torch.tensor(np.column_stack([ends - widths * heights, widths, heights]), device=place)
+            self._tones = torch.tensor(SHADOW_LIFT, device=place)
+            self._latest = torch.zeros(int(ends[-1]), dtype=torch.uint8, device=place)
             self._selected = self._latest.repeat(4, 1)
-            self._colour = torch.zeros((1, 3, *frame_size[::-1]), **on_device)
-            self._fields = torch.zeros((1, 6, work_size[1] // 4, work_size[0] // 4), **on_device)
+            self._colour = torch.zeros((1, 3, *frame_size[::-1]), device=place)
+            self._fields = torch.zeros((1, 6, work_size[1] // 4, work_size[0] // 4), device=place)
         self._store: dict[int, Step] = {}
         """For grey and for colour frames."""
 

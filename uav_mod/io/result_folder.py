@@ -12,7 +12,7 @@ from uav_mod.io.frames import Frame, Source
 from uav_mod.io.mask_files import encode_mask, mask_name
 from uav_mod.io.output_folder import OutputFolder
 from uav_mod.io.overlap import WriteBehind
-from uav_mod.io.result_tables import mot_row, object_row, objects_header
+from uav_mod.io.result_tables import GroundColumns, mot_row, object_row, objects_header
 from uav_mod.results import Result
 
 DETECTIONS, OBJECTS, MASKS, VIDEO, BAG = "detections.txt", "objects.csv", "masks", "annotated.mp4", "result_bag"
@@ -23,8 +23,8 @@ Write = Callable[[Frame, Result], None]
 class Run(NamedTuple):
     folder: OutputFolder
     source: Source
-    ground: bool
-    """Whether ground positions can be expected."""
+    ground: GroundColumns
+    """Which ground positions can be expected."""
 
 
 class Output(NamedTuple):

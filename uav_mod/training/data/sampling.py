@@ -57,10 +57,10 @@ class AlignedScene:
         return np.flatnonzero(np.isfinite(self.xyxy[:, 0]))
 
     def scout_inputs(self, crops: Crops) -> Sample:
-        return scout_inputs(self.ops, crops.size, **scout_request(crops, self.clip))
+        return scout_inputs(self.ops, crops.size, instances=True, **scout_request(crops, self.clip))
 
     def segmenter_inputs(self, tiles: Crops, xyxy: np.ndarray, flow: TileFlow) -> Sample:
-        return segmenter_inputs(self.ops, flow, **tile_request(tiles, xyxy, self.clip))
+        return segmenter_inputs(self.ops, flow, instances=True, **tile_request(tiles, xyxy, self.clip))
 
     def ids_in(self, crops: Crops, stride: float = 1) -> Iterator[np.ndarray]:
         size, flags = [round(side / stride) for side in crops.size], cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
@@ -94,7 +94,7 @@ def _place_crop(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     """Its corner and its steps: on a mover, or where the aligned frames disagree."""
     clip = scene.clip
     if len(scene.movers) and rng.happens(_ON_MOVERS_SHARE):
-        xyxy = scene.xyxy[rng.pick(scene.movers, boxes.area(scene.xyxy[scene.movers]) ** 0.25)]
+        xyxy = scene.xyxy[rng.pick(scene.movers.tolist(), boxes.area(scene.xyxy[scene.movers]) ** 0.25)]
         spot, step = boxes.centres(xyxy), boxes.sizes(xyxy).max() / rng.log_uniform(*_LENGTHS_PX)
     else:
         spot, step = _changing_spot(scene, rng), rng.log_uniform(0.6, 3.0)
