@@ -87,7 +87,7 @@ class Tracker:
         """Moves the tracks to a new frame, without those that have been gone too long or are out of the picture."""
         tracks, last_s, self.now_s = self.tracks, self.now_s, motion.time_s
         if motion.arrival is Arrival.NEW_SCENE:
-            self._away.add(tracks.take(np.flatnonzero(tracks.established)), last_s)
+            self._away.add(tracks.take(np.flatnonzero(tracks.id)), last_s)
             self._away.break_chain()
             tracks = tracks.take(np.arange(0))
         kalman.predict(tracks, self.now_s, self.now_s - last_s, motion.homography)
@@ -100,10 +100,10 @@ class Tracker:
         alive = since_s - tracks.seen_s <= np.where(tracks.id > 0, settings.max_unseen_s, _CLUTTER_LIFE_S)
         alive &= since_s - tracks.detected_s <= max(settings.max_stopped_s, settings.max_unseen_s, _CLUTTER_LIFE_S)
         inside = in_frame(tracks.centre, motion.frame_size, tracks.extent / 2)
-        if (leaving := alive & ~inside & tracks.established).any():
+        if (leaving := alive & ~inside & (tracks.id > 0)).any():
             self._away.add(tracks.take(np.flatnonzero(leaving)), self.now_s)
         self.tracks = tracks if (alive & inside).all() else tracks.take(np.flatnonzero(alive & inside))
-        if work is not None and self.tracks.established.any():
+        if work is not None and self.tracks.id.any():
             self._away.remember_view(work, self.now_s)
 
     def _survey(self, clip: Clip | None, detections: Detections) -> None:

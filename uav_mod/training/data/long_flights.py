@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -53,7 +53,7 @@ class LabelledFrame:
 def plan_flight(number: int, seed: int, textures: str) -> FlightSettings:
     plain = FlightSettings(width=768, height=432, scene=_SCENES[number % len(_SCENES)], textures=textures)
     shapes: tuple[dict, ...] = _SHAPES if number % FLIGHTS < _MIXED_FLIGHTS else _LARGE_SHAPES
-    return FlightSettings(**vars(plain) | shapes[number % len(shapes)] | {"seed": FIRST_SEED * (1 + seed) + number})
+    return replace(plain, seed=FIRST_SEED * (1 + seed) + number, **shapes[number % len(shapes)])
 
 
 def labelled_frames(settings: FlightSettings, folder: Path) -> Iterator[LabelledFrame]:
