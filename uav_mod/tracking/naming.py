@@ -4,6 +4,7 @@ import numpy as np
 
 from uav_mod import boxes
 from uav_mod.tracking.table import TrackTable, as_pairs
+from uav_mod.types import Size
 
 _PRICE = 0.32
 """Log odds above `min_score`, times seconds. It is more than any one frame can earn."""
@@ -14,6 +15,8 @@ _IDLE_MARGIN = 0.5
 """A score so little above `min_score` earns nothing."""
 _SURE_MARGIN, _TRAFFIC_OBJECTS = 1.0, 6
 """Among this many sure objects both of those are halved: in traffic, one more mover is no surprise."""
+_LARGE_SHARE = 0.13
+"""Of the frame's shorter side. They are halved for an object so large too, since clutter seldom is."""
 _COMPANION_MARGIN = 2.5
 """The same beside a larger object that moves alike, since this may be its limb or its shadow."""
 _COMPANION_EXTENTS = 1.7
@@ -22,14 +25,17 @@ _ALIKE_SHARE = 0.6
 """Of the faster one's speed."""
 
 
-def earn_ids(tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, look_s: float) -> np.ndarray:
+def earn_ids(
+    tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, look_s: float, frame_size: Size
+) -> np.ndarray:
     """Adds a frame's credit, and says which tracks have enough. `margin` is each one's log odds above `min_score`."""
     earned = np.zeros(len(tracks), bool)
     rows = np.flatnonzero((tracks.id == 0) & (tracks.detection >= 0) & ((margin > 0) | (tracks.credit > 0)))
     if not len(rows):
         return earned
     is_part, is_companion = _belonging(tracks, rows, np.flatnonzero(reported | (margin > _MOST_MARGIN)))
-    caution = 1 / (1 + (np.count_nonzero(margin > _SURE_MARGIN) / _TRAFFIC_OBJECTS) ** 2)
+    traffic = np.count_nonzero(margin > _SURE_MARGIN) / _TRAFFIC_OBJECTS
+    caution = 1 / (1 + traffic**2 + (tracks.extent[rows] / (_LARGE_SHARE * min(frame_size))) ** 4)
     rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, caution * _IDLE_MARGIN), _MOST_MARGIN)
     tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * look_s, 0) * ~is_part
     price = caution * _PRICE + _CLUTTER_PRICE * _clutter_share(tracks.extent[rows], tracks.extent, margin < 0) ** 2

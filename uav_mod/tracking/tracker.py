@@ -15,7 +15,7 @@ from uav_mod.tracking.rigid import RigidWorld
 from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.search import cut_templates, search
 from uav_mod.tracking.table import TrackTable, as_complex, as_pairs, new_tracks
-from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Tracks, TrackState
+from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Size, Tracks, TrackState
 
 _CLUTTER_LIFE_S = 0.35
 """How long a track with no id may go undetected."""
@@ -79,7 +79,7 @@ class Tracker:
             search(self.tracks, self._slow(), image, self.now_s, last_s)
             self.look_s = min(self.now_s - last_s, _LONGEST_LOOK_S)
             self._judge(sighting, motion)
-            self._report(settings, ignored)
+            self._report(settings, ignored, motion.frame_size)
             cut_templates(self.tracks, image, self.now_s)
         return _as_tracks(self.tracks, self.now_s)
 
@@ -181,7 +181,7 @@ class Tracker:
         else:
             tracks.logit = np.where(watched, self.score(self.cues), tracks.logit)
 
-    def _report(self, settings: Settings, ignored: np.ndarray | None) -> None:
+    def _report(self, settings: Settings, ignored: np.ndarray | None, frame_size: Size) -> None:
         tracks, now_s, look_s = self.tracks, self.now_s, self.look_s
         detected = tracks.detection >= 0
         longest_s = np.minimum(_BRIDGE_PER_DETECTED * (tracks.detected_s - tracks.born_s), settings.max_unseen_s)
@@ -198,7 +198,7 @@ class Tracker:
         believed &= tracks.seen_s == now_s
         new = believed & (tracks.id == 0)
         if not self._trusting:
-            new &= earn_ids(tracks, margin, believed & (tracks.id > 0), look_s)
+            new &= earn_ids(tracks, margin, believed & (tracks.id > 0), look_s, frame_size)
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
 
