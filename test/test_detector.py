@@ -105,9 +105,9 @@ def test_the_same_frames_give_the_same_results(plain, traffic):
 
 
 def test_a_caller_may_reuse_its_buffer(plain, traffic):
-    detector, buffer = Detector(), grey(traffic[0].image)
+    detector, buffer = Detector(), traffic[0].image.copy()
     for frame in traffic:
-        buffer[:] = grey(frame.image)
+        buffer[:] = frame.image
         result = detector.process(buffer, frame.stamp_s)
     assert result.objects == plain[-1].objects
 

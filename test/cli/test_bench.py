@@ -17,7 +17,7 @@ def bench(*words):
 def test_presets_are_compared_in_one_run(tmp_path, capsys):
     assert bench("--against", "accurate:backend=torch", "--against", "paper", "--json", tmp_path / "times.json") == 0
     fast, accurate, paper = json.loads((tmp_path / "times.json").read_text())
-    assert {"scout", "camera motion", "total"} <= set(fast["ms"]) and "host's share" not in fast["ms"]
+    assert {"propose", "camera motion", "total"} <= set(fast["ms"]) and "host's share" not in fast["ms"]
     assert 0 < accurate["ms"]["host's share"]["p50"] < accurate["ms"]["total"]["p50"]
     assert paper["times_the_first"] == paper["ms"]["total"]["p50"] / fast["ms"]["total"]["p50"]
     assert f"{paper['times_the_first']:.3g} times as long as fast" in capsys.readouterr().out

@@ -25,7 +25,7 @@ def test_fp16_rounds_but_stays_well_within_what_an_engine_is_allowed(name):
     assert 0 < relative_error(half, full) < MAX_RELATIVE_ERROR / 3
 
 
-@pytest.mark.parametrize("name", WeightsFolder().entries())
+@pytest.mark.parametrize("name", sorted(PRESET_OF.keys() & WeightsFolder().entries().keys()))
 def test_no_bundled_network_would_be_refused_for_its_rounding(name):
     models = Models(Settings.from_preset(PRESET_OF[name]))
     inputs = sample_inputs(models.shapes(name))

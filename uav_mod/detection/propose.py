@@ -66,8 +66,8 @@ class Proposer:
         def run(size: Size, **request: Array) -> list[Array]:
             return scout(**scout_inputs(ops, size, instances=self._instances, **request))
 
-        sizes = [(size, 1) for size in (views.work, views.wide, views.strip) if size] + [(CROP_SIZE, CROPS_PER_RUN)]
-        self.scout = {size: batched(partial(run, size), batch) for size, batch in sizes}
+        batches = {CROP_SIZE: CROPS_PER_RUN} | {size: 1 for size in (views.work, views.wide, views.strip) if size}
+        self.scout = {size: batched(partial(run, size), batch) for size, batch in batches.items()}
 
     def __call__(self, clip: Clip, tracks: Tracks | None = None) -> Proposals:
         views = self._views
