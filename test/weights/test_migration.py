@@ -22,7 +22,7 @@ from ..runtime.fixtures import shared_file
 @pytest.fixture
 def version_1(tmp_path):
     """Untrained, with the settings.json that version 1 wrote."""
-    scout = {"widths": [8, 8, 16, 16], "instances": False}
+    scout = {"width": 8, "instances": False}
     save_network(tmp_path, "scout", Scout(**scout), scout)
     save_network(tmp_path, "segmenter_dis", TileSegmenter(width=8, instances=False), {"width": 8, "instances": False})
     networks = {

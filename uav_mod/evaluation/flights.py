@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from uav_mod.detector import Detector
 from uav_mod.evaluation.marks import Marks
-from uav_mod.evaluation.scoring import Counts, Scorer
+from uav_mod.evaluation.scoring import HIT_IOU, Counts, Scorer
 from uav_mod.results import Result
 from uav_mod.simulation import SimulatedFrame
 
@@ -20,9 +20,10 @@ def score_frames(
     detector: Detector,
     frames: Iterable[SimulatedFrame],
     watch: Callable[[SimulatedFrame, Result], object] | None = None,
+    hit_iou: float = HIT_IOU,
 ) -> Counts:
     """One flight, from its start. `watch` is shown every frame, those of the unscored warm-up included."""
-    scorer = Scorer()
+    scorer = Scorer(hit_iou)
     detector.reset()
     for frame in frames:
         result = detector.process(frame.image, frame.stamp_s)

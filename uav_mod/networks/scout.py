@@ -1,7 +1,5 @@
 """The cheap dense network that finds what moves, and tells one object from the next."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,18 +41,18 @@ class DifferenceStem(nn.Module):
 
 
 class Scout(nn.Module):
-    """H and W must be multiples of 16. `widths` are the channels at strides 2, 4, 8 and 16.
+    """H and W must be multiples of 16.
 
     frames: (B, 4, H, W) grey levels, newest first, aligned to the newest; the third is also aligned by `flow`.
     flow: (B, 2, H/4, W/4); geometry: (B, 4, H/4, W/4); both in pixels of `frames` per frame gap.
     colour: (B, 3, H/2, W/2), the newest frame in BGR.
     Returns the logits of what moves, (B, 1, H/2, W/2), and `objects`, (B, 7, H/4, W/4), as detection/instances.py reads
-    them. Without `instances` it takes no colour and returns only the logits.
+    them. Without `instances` it is narrower, takes no colour and returns only the logits.
     """
 
-    def __init__(self, *, widths: Sequence[int] = (16, 32, 48, 64), instances: bool = True) -> None:
+    def __init__(self, *, width: int = 16, instances: bool = True) -> None:
         super().__init__()
-        at_2, at_4, at_8, at_16 = widths
+        at_2, at_4, at_8, at_16 = (width * times for times in ((1, 2, 3, 4) if instances else (1, 1, 2, 2)))
         self.stem = nn.Sequential(DifferenceStem(4, at_2, size=4, stride=2), nn.BatchNorm2d(at_2), nn.ReLU())
         self.to_4 = plane_block(at_2, at_4, stride=2)
         self.motion = plane_block(MOTION_FEATURES, at_2, size=1)

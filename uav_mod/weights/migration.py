@@ -13,8 +13,4 @@ def migrated(networks: dict[str, Any], version: int) -> dict[str, Any]:
 
 def _version_2_arguments(entry: dict[str, Any]) -> dict[str, Any]:
     """Version 1's networks are today's without their parts for colour and instances, so their files run as they are."""
-    arguments = entry["arguments"]
-    if entry["kind"] == "Scout":
-        width = arguments.get("width", 16)
-        return {"widths": [width, width, 2 * width, 2 * width], "instances": False}
-    return arguments | {"instances": False} if entry["kind"] == "TileSegmenter" else arguments
+    return entry["arguments"] | ({"instances": False} if entry["kind"] in ("Scout", "TileSegmenter") else {})

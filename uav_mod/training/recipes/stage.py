@@ -26,7 +26,7 @@ from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
 TILE_PX = 48
-_ARGUMENTS: dict[type, dict[str, Any]] = {Scout: {"widths": [16, 32, 48, 64]}, TileSegmenter: {"width": 16}}
+WIDTH = 16
 """Of a network that starts from scratch."""
 
 
@@ -109,7 +109,7 @@ class Stage:
             return load_network(*self.start), WeightsFolder(self.start[0]).entry(self.start[1]).arguments
         torch.manual_seed(self.seed)
         kind = Scout if self.name == "scout" else TileSegmenter
-        return kind(**_ARGUMENTS[kind]), _ARGUMENTS[kind]
+        return kind(width=WIDTH), {"width": WIDTH}
 
     def _options(self) -> dict[str, Any]:
         return {

@@ -14,8 +14,11 @@ from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.tracker import Tracker
 from uav_mod.training.data.long_flights import FLIGHTS, LabelledFrame, labelled_frames, plan_flight
 from uav_mod.training.track_fit import Examples, fit_score
+from uav_mod.weights.folder import WeightsFolder
 
 _FIRST_ROUND_SHARE = 0.2
+_VERSION_1_REAL_WEIGHT = 6.0
+"""Those networks are unsure of today's simulator, and a score that learnt their doubt would lose recall."""
 _REAL_IOU = 0.3
 _DOUBTFUL_IOU = 0.1
 _FEW_TRACKS = 6
@@ -26,12 +29,14 @@ def train_track_score(weights: Path, cache: Path, *, textures: str = "", seed: i
     """Adds the score to a weights folder that can run `fast`. Rendered flights are kept in `cache`."""
     count = math.ceil(FLIGHTS * size)
     detector, examples = Detector(weights=str(weights)), []
+    real_weight = 1.0 if WeightsFolder(weights).entry("scout").instances else _VERSION_1_REAL_WEIGHT
     # Which tracks get tiles and ids depends on the score, so most flights are flown with a first fit of it.
     detector.tracker.score = TrackScore.untrained()
     for number in tqdm(range(count), desc="track_score", unit="flight"):
         examples += fly(detector, labelled_frames(plan_flight(number, seed, textures), cache))
         if number + 1 in (math.ceil(_FIRST_ROUND_SHARE * count), count):
-            detector.tracker.score = fit_score(examples, seed)
+            weighted = [each._replace(weight=each.weight * np.where(each.real, real_weight, 1)) for each in examples]
+            detector.tracker.score = fit_score(weighted, seed)
     detector.tracker.score.save(weights, {"recipe": "bundled", "stage": "track_score", "flights": count, "seed": seed})
 
 

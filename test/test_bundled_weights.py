@@ -1,0 +1,37 @@
+"""Guards the bundled weights with seeded flights that no training has seen."""
+
+import pytest
+
+from uav_mod import Detector
+from uav_mod.evaluation.flights import score_frames
+from uav_mod.evaluation.scoring import Counts
+from uav_mod.simulation import Flight, FlightSettings
+
+STEADY = {"look": "day", "lens": "clean", "manoeuvre": "forward", "stopping_share": 0.0, "fps": 10.0, "seconds": 2.0}
+LARGE = {"width": 1280, "height": 720}
+SCENES = {
+    "crowd": (
+        0.6,
+        0.3,
+        LARGE | {"scene": "crowd", "mover_kinds": "vehicles", "pixels_per_metre": 4.5, "pitch_deg": 80.0},
+    ),
+    "tiny walkers": (
+        0.6,
+        0.3,
+        LARGE | {"scene": "open", "mover_kinds": "walkers", "pixels_per_metre": 5.5, "pitch_deg": 40.0},
+    ),
+    "group with shadows": (
+        0.66,
+        0.5,
+        {"scene": "group", "mover_kinds": "walkers", "pixels_per_metre": 28.0, "pitch_deg": 45.0},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_each_mover_is_found_by_itself(name):
+    least_f1, hit_iou, scene = SCENES[name]
+    flights = (Flight(FlightSettings(seed=seed, **STEADY, **scene)) for seed in (41, 42))
+    counts = sum((score_frames(Detector(), flight, hit_iou=hit_iou) for flight in flights), Counts())
+    print(name, counts.f1)
+    assert counts.f1 > least_f1
