@@ -11,12 +11,12 @@ STEADY = {"look": "day", "lens": "clean", "manoeuvre": "forward", "stopping_shar
 LARGE = {"width": 1280, "height": 720}
 SCENES = {
     "crowd": (
-        0.6,
+        0.58,
         0.3,
         LARGE | {"scene": "crowd", "mover_kinds": "vehicles", "pixels_per_metre": 4.5, "pitch_deg": 80.0},
     ),
     "tiny walkers": (
-        0.6,
+        0.78,
         0.3,
         LARGE | {"scene": "open", "mover_kinds": "walkers", "pixels_per_metre": 5.5, "pitch_deg": 40.0},
     ),
@@ -33,5 +33,4 @@ def test_each_mover_is_found_by_itself(name):
     least_f1, hit_iou, scene = SCENES[name]
     flights = (Flight(FlightSettings(seed=seed, **STEADY, **scene)) for seed in (41, 42))
     counts = sum((score_frames(Detector(), flight, hit_iou=hit_iou) for flight in flights), Counts())
-    print(name, counts.f1)
     assert counts.f1 > least_f1

@@ -30,6 +30,7 @@ def test_convolutions_are_constant_with_their_norms_fused(tmp_path, saved):
 
 
 def test_damaged_tensors_get_one_line(tmp_path, saved):
-    (tmp_path / "scout.safetensors").write_bytes(b"cut")
+    folder = WeightsFolder(tmp_path)
+    folder.write("scout", folder.entry("scout"), safetensors=b"cut")
     with pytest.raises(WeightsError, match=r"^cannot load scout from .*$"):
         load_network(tmp_path, "scout")

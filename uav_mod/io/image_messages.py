@@ -61,12 +61,15 @@ LAYOUTS = {name.format(bits): layout._replace(bits=bits) for name, layout in ANY
 }
 
 
+def layout_of(msg: Any) -> Layout:
+    if (layout := LAYOUTS.get(msg.encoding.lower())) is None:
+        raise FrameError(f"unknown encoding {msg.encoding!r}: use mono, rgb, bgr, bayer, yuv422, nv12 or 32FC1")
+    return layout
+
+
 def decode_image(msg: Any) -> np.ndarray:
     """BGR, or grey for a mono encoding; uint8 or uint16. It may be a view of `msg.data`, so do not write to it."""
-    layout = LAYOUTS.get(msg.encoding.lower())
-    if layout is None:
-        raise FrameError(f"unknown encoding {msg.encoding!r}: use mono, rgb, bgr, bayer, yuv422, nv12 or 32FC1")
-    pixels = stored_pixels(msg, layout)
+    pixels = stored_pixels(msg, layout := layout_of(msg))
     if layout.kind != "u":
         return as_counts(pixels)
     return nv24_to_bgr(msg, pixels[: msg.height]) if layout is NV24 else converted(pixels, layout.to_bgr)

@@ -9,7 +9,7 @@ import numpy as np
 
 from uav_mod.errors import FrameError
 from uav_mod.io.image_files import JPEG_START, PNG_START
-from uav_mod.io.image_messages import decode_compressed, decode_image
+from uav_mod.io.image_messages import decode_compressed, decode_image, layout_of, stored_pixels
 from uav_mod.io.nal_units import MOST_REORDERED_FRAMES, holds_picture, without_pictures
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ class ImageTopic:
         image = TopicImage(number, header_of(message), received_ns, decode, message.data, len(message.data))
         try:
             codec = video_codec(message)
+            if hasattr(message, "step"):  # An unusable frame's stamp must not count towards the camera's cadence.
+                stored_pixels(message, layout_of(message))
         except FrameError as error:
             self._drop(number, error)
             return []

@@ -72,7 +72,7 @@ def test_parameters_are_described_checked_and_live(peer, flight):
     for image in flight[0][19:24]:
         camera.publish(image)
     status = peer.status(lambda status: int(status["frames_skipped"]) >= 3)
-    assert "onnxruntime" in status["backend"]
+    assert status["backend"].startswith(("onnxruntime on the CPU", "openvino on the CPU"))
 
 
 @pytest.mark.parametrize(
