@@ -107,7 +107,7 @@ def _add_missed(
 
 
 def _is_taken(ids: np.ndarray, mask: Mask) -> bool:
-    return np.count_nonzero(ids[mask.place][mask.pixels > 0]) > _SAME_OBJECT_SHARE * np.count_nonzero(mask.pixels)
+    return bool(np.count_nonzero(ids[mask.place][mask.pixels > 0]) > _SAME_OBJECT_SHARE * np.count_nonzero(mask.pixels))
 
 
 def _add_mover(ids: np.ndarray, mask: Mask) -> None:
