@@ -69,16 +69,19 @@ class Correlation(nn.Module):
         self.steps: Tensor
         self.register_buffer("steps", torch.arange(-radius, radius + 1.0), persistent=False)
 
-    def pyramid(self, newer: Tensor, older: Tensor) -> Any:
+    def pyramid(self, newer: Tensor, older: Tensor, scale: float = 1.0) -> Any:
         """Float32 features (B, C, h, w) -> for each level, (B * h * w, h', w')."""
-        rows = _cells(newer)
+        rows = _cells(newer) * scale  # In the other order, TensorRT fails to build the graph.
         return [(rows @ level.flatten(2)).reshape(-1, level.shape[2], level.shape[3]) for level in self._pooled(older)]
 
     def forward(self, volumes: Any, points: Tensor) -> Tensor:
-        """Points (B, 2, h, w) -> the correlations around them, (B, h * w, levels * (2 * radius + 1)^2)."""
+        """Points (B, 2, h, w) -> the correlations around them, (B, levels * (2 * radius + 1)^2, h, w)."""
         x, y = points[:, 0].reshape(-1, 1), points[:, 1].reshape(-1, 1)
         found = [self._multiplied(volume, x * 0.5**level, y * 0.5**level) for level, volume in enumerate(volumes)]
-        return torch.cat(found, 1).reshape(points.shape[0], -1, self.channels)
+        return self._as_map(torch.cat(found, 1), points)
+
+    def _as_map(self, found: Tensor, points: Tensor) -> Tensor:
+        return found.reshape(-1, points.shape[2], points.shape[3], self.channels).permute(0, 3, 1, 2)
 
     def _pooled(self, features: Tensor) -> list[Tensor]:
         """Pooling the features gives the same as pooling the volume, which is far larger."""
@@ -115,7 +118,7 @@ class LocalCorrelation(Correlation):
     of up to 128 px along each axis. Beyond that the finest level reads zero, and each coarser one reaches twice as far.
     """
 
-    def pyramid(self, newer: Tensor, older: Tensor) -> _BlockPyramid:
+    def pyramid(self, newer: Tensor, older: Tensor, scale: float = 1.0) -> _BlockPyramid:
         rows, columns = _counted(newer, 2), _counted(newer, 3)
         tops, lefts, inside = rows[::BLOCK], columns[::BLOCK], torch.arange(float(BLOCK), device=newer.device)
         # Blocks that overhang the frame repeat its last row or column.
@@ -126,7 +129,7 @@ class LocalCorrelation(Correlation):
         )
         block = (rows / BLOCK).floor()[:, None] * lefts.shape[0] + (columns / BLOCK).floor()
         place = _within_block(rows)[:, None] * BLOCK + _within_block(columns)
-        blocks, volumes, corners = _gathered(newer, by_block), [], []
+        blocks, volumes, corners = _gathered(newer, by_block) * scale, [], []
         for level, features in enumerate(self._pooled(older)):
             down, across = _windows(tops, _counted(features, 2), level), _windows(lefts, _counted(features, 3), level)
             windows = _gathered(features, _cell_numbers(down, across, features.shape[3]))
@@ -141,7 +144,7 @@ class LocalCorrelation(Correlation):
             for level, (volume, corner) in enumerate(zip(volumes.volumes, volumes.corners, strict=True))
         ]
         by_block = torch.cat(found, 1).reshape(points.shape[0], -1, self.channels)
-        return by_block.index_select(1, volumes.by_row)
+        return self._as_map(by_block.index_select(1, volumes.by_row), points)
 
     def _sampled(self, volume: Tensor, x: Tensor, y: Tensor) -> Tensor:
         x, y = (
@@ -208,8 +211,8 @@ class CoarseRaft(nn.Module):
         newer_features = _repeated(self.features(newer), times)
         older_features = self.features(older)
         with torch.autocast(newer.device.type, enabled=False):
-            scaled = newer_features.float() * self.features.output_dim**-0.5
-            volumes = self.correlation.pyramid(scaled, older_features.float())
+            scale = self.features.output_dim**-0.5
+            volumes = self.correlation.pyramid(newer_features.float(), older_features.float(), scale)
         context = self.context(newer)
         hidden, context = context[:, : self.hidden_channels].tanh(), context[:, self.hidden_channels :].relu()
         shares = [gru.context_shares(context, times) for gru in self.grus]  # type: ignore[operator]
@@ -221,7 +224,6 @@ class CoarseRaft(nn.Module):
         for _ in range(self.iterations):
             with torch.autocast(flow.device.type, enabled=False):
                 around = self.correlation(volumes, origins + flow)
-            around = around.reshape(-1, flow.shape[2], flow.shape[3], self.correlation.channels).permute(0, 3, 1, 2)
             motion = self._motion_features(flow, around)
             for gru, share in zip(self.grus, shares, strict=True):
                 hidden = gru(hidden, motion, share)
