@@ -36,9 +36,9 @@ def compare(make_peer: Callable, video: Path, size: tuple[int, ...] | None) -> N
         detector, peer = Detector("fast"), make_peer("flow", fps)
         ours += [timed_ms(detector.process, frame, number / fps) for number, frame in enumerate(frames)][WARM_UP:]
         theirs += [timed_ms(peer.process, frame) for frame in frames][WARM_UP:]
-    median, p99, peer_median = *np.percentile(ours, (50, 99)), np.median(theirs)
+    mean, p99, peer_mean = np.mean(ours), np.percentile(ours, 99), np.mean(theirs)
     name = f"{video.parent.name}/{video.stem} {frames[0].shape[1]}x{frames[0].shape[0]}"
-    print(f"{name:44} fast {median:5.1f} ms, p99 {p99:5.1f}; peer {peer_median:5.1f}; ratio {median / peer_median:.2f}")
+    print(f"{name:44} fast {mean:5.1f} ms, p99 {p99:5.1f}; peer {peer_mean:5.1f}; ratio {mean / peer_mean:.2f}")
 
 
 if __name__ == "__main__":
