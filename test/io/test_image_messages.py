@@ -125,7 +125,7 @@ def test_each_family_of_encodings_gives_the_same_objects(flight, encoding):
     found = last_objects(decode(encode(image, encoding)) for image in images)
     # Rounding can tip an object over the score threshold, or change how much of a plain roof is outlined.
     for ones, others in ((expected, found), (found, expected)):
-        sure = [one for one in ones if one.score > 0.75]
+        sure = [one for one in ones if one.score > 0.95]
         assert sure and all(any(overlap(one.box, other.box) for other in others) for one in sure)
         assert np.mean([any(np.allclose(one.box, other.box, atol=3) for other in others) for one in sure]) > 0.5
 

@@ -6,7 +6,7 @@ import numpy as np
 from uav_mod.networks.shapes import Shapes, input_type
 
 _SPACING_PX = 48
-_HALF_SIZE_PX = np.array([7.0, 4.0])
+_HALF_SIZE_PX = np.array([10.0, 6.0])
 _VELOCITY_PX = np.array([2.6, -1.3])
 """Per frame gap. No whole number, so that sampling the nearest pixel shows."""
 _DRIFT_PX = np.array([0.2, -0.15])
@@ -24,6 +24,9 @@ def sample_inputs(shapes: Shapes) -> dict[str, np.ndarray]:
             ages = _AGES.get(name, (0,) * shape[1])
             rows = [[_picture(width, height, row, age) for age in ages] for row in range(shape[0])]
             inputs[name] = np.array([[_resized(picture, shape) for picture in row] for row in rows])
+        elif name == "prompt":  # The segmenter outlines only what it is asked about.
+            cars = cv2.GaussianBlur(_resized(_cars(width, height, 0), shape), (0, 0), 1)
+            inputs[name] = np.broadcast_to(cars, shape).copy()
         else:
             noise = rng.normal(scale=0.1, size=shape)
             flow = _flow(width, height, shape) if name.startswith("flow") else 0
