@@ -69,7 +69,9 @@ def layout_of(msg: Any) -> Layout:
 
 def decode_image(msg: Any) -> np.ndarray:
     """BGR, or grey for a mono encoding; uint8 or uint16. It may be a view of `msg.data`, so do not write to it."""
-    pixels = stored_pixels(msg, layout := layout_of(msg))
+    layout = layout_of(msg)
+    # A copy is made only to swap or to align values of several bytes.
+    pixels = np.require(stored_pixels(msg, layout), f"{layout.kind}{layout.bits // 8}", "A")
     if layout.kind != "u":
         return as_counts(pixels)
     return nv24_to_bgr(msg, pixels[: msg.height]) if layout is NV24 else converted(pixels, layout.to_bgr)
@@ -88,7 +90,7 @@ def decode_compressed(msg: Any) -> np.ndarray:
 
 
 def stored_pixels(msg: Any, layout: Layout) -> np.ndarray:
-    """A view of the buffer without its row padding. It is copied only to swap or to align 16-bit values."""
+    """A view of the buffer without its row padding. It costs nothing, so it also serves as a check."""
     check_size(msg.width, msg.height)
     if layout.yuv and layout is not NV24 and (msg.width % 2 or (layout.chroma_rows and msg.height % 2)):
         raise FrameError(f"{msg.encoding} needs an even size, not {msg.width}x{msg.height}")
@@ -98,7 +100,7 @@ def stored_pixels(msg: Any, layout: Layout) -> np.ndarray:
     check_buffer(msg, rows, step, msg.width * pixel_bytes)
     strides = (step, pixel_bytes, stored.itemsize)
     pixels = np.ndarray((rows, msg.width, layout.channels), stored, msg.data, strides=strides)
-    return np.require(pixels[..., 0] if layout.channels == 1 else pixels, f"{layout.kind}{stored.itemsize}", "A")
+    return pixels[..., 0] if layout.channels == 1 else pixels
 
 
 def row_step(msg: Any, layout: Layout) -> int:
