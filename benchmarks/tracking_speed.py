@@ -56,10 +56,10 @@ def main(count: int) -> None:
             ids = {mover.id for mover in frame.objects[:count] if rng.random() > MISSED_SHARE}
             detections = true_detections(frame, earlier, recorder.motion.homography, ids)
             start_s = time.thread_time()
-            tracker.predicted(recorder.motion, detector.settings)
+            tracker.predicted(recorder.motion)
             tracks = tracker.update(detections, recorder.motion, detector.settings, frame.image, recorder.clip)
             times_ms.append(1000 * (time.thread_time() - start_s))
-            counts.append((len(tracks), len(measured_objects(tracks, detections)[0])))
+            counts.append((len(tracks), len(measured_objects(tracks)[0])))
         earlier = frame
     times_ms, (tracked, reported) = times_ms[WARM_UP_FRAMES:], np.mean(counts[WARM_UP_FRAMES:], axis=0)
     print(

@@ -58,7 +58,7 @@ class Detector:
         clip = timed("align", self._method.align, self._window, image)
         detections = None
         if clip:
-            predicted = timed("track", self.tracker.predicted, motion, self.settings)
+            predicted = timed("track", self.tracker.predicted, motion)
             proposals = timed("propose", self._method.propose, clip, predicted)
             proposals = timed("refine", self._method.refine, clip, proposals, predicted)
             detections = timed("decode", self._method.decode, clip, proposals)
@@ -119,7 +119,7 @@ class Detector:
         return replace(last, stamp=stamp, mask=last.mask.copy(), homography=motion.homography)
 
     def _report(self, detections: Detections | None, tracks: Tracks, motion: CameraMotion, stamp: float) -> Result:
-        objects, masks = ((), ()) if detections is None else measured_objects(tracks, detections)
+        objects, masks = ((), ()) if detections is None else measured_objects(tracks)
         last_was_placed = self._last is not None and self._last.status in (Status.OK, Status.WARMING_UP)
         return Result(
             stamp,

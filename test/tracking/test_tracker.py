@@ -58,9 +58,9 @@ def follow(scene, seconds, fps=10, pan=lambda t: 0, ignored=None, trusting=False
         shift, last_pan = np.array([[1.0, 0, last_pan - now_pan], [0, 1, 0], [0, 0, 1]]), now_pan
         image, detections = film(scene(time_s), now_pan)
         motion = CameraMotion(Arrival.FOLLOWED, time_s, SIZE, shift)
-        tracker.predicted(motion, settings)
+        tracker.predicted(motion)
         tracks = tracker.update(detections, motion, settings, image, None, ignored)
-        frames.append((measured_objects(tracks, detections)[0], predicted_objects(tracks)))
+        frames.append((measured_objects(tracks)[0], predicted_objects(tracks)))
     return frames
 
 
@@ -193,7 +193,7 @@ def test_a_preview_changes_nothing():
         image, detections = film([Car(100 + 60 * time_s, 60)], 0)
         tracker.update(detections, CameraMotion(Arrival.FOLLOWED, time_s, SIZE, np.eye(3)), settings, image)
     before = {name: column.tobytes() for name, column in vars(tracker.tracks).items()}
-    preview = tracker.predicted(CameraMotion(Arrival.FOLLOWED, 0.5, SIZE, np.diag([2.0, 1, 1])), settings)
+    preview = tracker.predicted(CameraMotion(Arrival.FOLLOWED, 0.5, SIZE, np.diag([2.0, 1, 1])))
     assert preview.xyxy[0, ::2].mean() == pytest.approx(260, abs=2)
     assert before == {name: column.tobytes() for name, column in vars(tracker.tracks).items()}
 

@@ -32,12 +32,11 @@ class Refiner:
         self._budget, self._tile_px = models.settings.tile_budget, models.tile_px
         raft = runtime.load("raft_tiles") if models.settings.flow == "raft" else None
         flow = (lambda tiles: raft(tiles=tiles)[0]) if raft else ops.dis_flows
-        segmenter, instances = runtime.load(models.segmenter), models.weights.entry(models.segmenter).instances
-        self._instances = instances
+        segmenter, self._instances = runtime.load(models.segmenter), models.weights.entry(models.segmenter).instances
         self._scout_outlines_objects = models.weights.entry("scout").instances
 
         def segment(**request: Array) -> list[Array]:
-            inputs = segmenter_inputs(ops, flow, instances=instances, **request)
+            inputs = segmenter_inputs(ops, flow, instances=self._instances, **request)
             return [segmenter(**inputs)[0][:, 0], inputs["flows"], inputs["tiles"]]
 
         self.segment = runtime.batched(segment, tiles_per_run(models.settings), record=raft is not None)

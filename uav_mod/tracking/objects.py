@@ -6,13 +6,13 @@ import numpy as np
 
 from uav_mod import boxes
 from uav_mod.results import Box, MovingObject
-from uav_mod.types import Detections, Mask, Size, Tracks, TrackState
+from uav_mod.types import Mask, Size, Tracks, TrackState
 
 
-def measured_objects(tracks: Tracks, detections: Detections) -> tuple[tuple[MovingObject, ...], tuple[Mask, ...]]:
+def measured_objects(tracks: Tracks) -> tuple[tuple[MovingObject, ...], tuple[Mask, ...]]:
     """In the order of their detections. Those that were found by their appearance alone come last."""
     rows = np.flatnonzero(tracks.state == TrackState.CONFIRMED)
-    order = np.where(tracks.detection[rows] < 0, len(detections), tracks.detection[rows])
+    order = np.where(tracks.detection[rows] < 0, np.inf, tracks.detection[rows])
     confirmed = tracks.take(rows[np.argsort(order, kind="stable")])
     objects = tuple(
         MovingObject(Box(left, top, pixels.shape[1], pixels.shape[0]), *figures, mask=pixels)

@@ -53,7 +53,7 @@ class Tracker:
         """What the score was given for each of `tracks`."""
         self._away, self._world, self._surveyed_s = Away(copy.copy(self.tracks)), RigidWorld.unknown(), -math.inf
 
-    def predicted(self, motion: CameraMotion, settings: Settings) -> Tracks:
+    def predicted(self, motion: CameraMotion) -> Tracks:
         """Where the tracks that have just been seen to move should be in a new frame. This changes nothing."""
         tracks = copy.copy(self.tracks)
         kalman.predict(tracks, motion.time_s, motion.time_s - self.now_s, motion.homography)

@@ -42,7 +42,7 @@ def classify(shot: Shot, frame: int, sightings: Sequence[Sighting]) -> list[Moti
     end = max((min(frame + SPAN_FRAMES, len(shot) - 1), max(frame - SPAN_FRAMES, 0)), key=lambda end: abs(end - frame))
     if abs(end - frame) < _LEAST_SPAN_FRAMES:
         return [Motion.UNKNOWN] * len(sightings)
-    groups = [_scenery_points(shot, frame, sightings), *(_object_points(shot, each) for each in sightings)]
+    groups = [_scenery_points(shot, frame, sightings), *(_object_points(each) for each in sightings)]
     owners = np.repeat(np.arange(-1, len(sightings)), [len(group) for group in groups])
     velocities = np.array([*(each.velocity for each in sightings), (0, 0)])[owners]
     here = np.vstack(groups)
@@ -74,7 +74,7 @@ def _scenery_points(shot: Shot, frame: int, sightings: Sequence[Sighting]) -> np
     return np.empty((0, 2)) if corners is None else (corners[:, 0] + 0.5) * step - 0.5
 
 
-def _object_points(shot: Shot, sighting: Sighting) -> np.ndarray:
+def _object_points(sighting: Sighting) -> np.ndarray:
     """Well inside it, since a point on its edge may follow the ground."""
     left, top, pixels = sighting.mask
     depth = cv2.distanceTransform(np.pad(pixels, 1), cv2.DIST_L1, 3)[1:-1, 1:-1]
