@@ -18,7 +18,7 @@ from uav_mod.config import Settings
 from uav_mod.detection.crops import Crops
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.detection.method import TiledMethod
-from uav_mod.detection.propose import scout_request
+from uav_mod.detection.scouting import scout_request
 from uav_mod.detection.tiles import place_tiles, tile_request
 from uav_mod.networks.export import save_network
 from uav_mod.networks.scout import Scout
@@ -127,7 +127,7 @@ def run_stages(runtime, seed, *, size=FRAME_SIZE, tiles=3):
     clip = Clip(frames[::-1], None, 0.1, homographies(rng, 3), flow, geometry)
     method.ops.select(clip)
     whole = Crops.whole(size, frames[0].work.shape[::-1])
-    scouted = method.proposer.scout[whole.size](**scout_request(whole, clip))[0]
+    scouted = method.proposer.scouting.engines[whole.size](**scout_request(whole, clip))[0]
     xyxy = np.array([[60.3, 50.6, 85 + 30 * number, 75 + 30 * number] for number in range(tiles)])
     refined = method.refine.segment(**tile_request(place_tiles(xyxy, np.ones(tiles), 32), xyxy, clip))
     return frames[0].work, scouted, *refined[:2]

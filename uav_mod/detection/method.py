@@ -9,6 +9,7 @@ from uav_mod.detection.decode import as_detections, suppress
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.detection.propose import Proposer
 from uav_mod.detection.refine import Refiner
+from uav_mod.detection.scouting import Scouting
 from uav_mod.imageops.interface import ImageOps
 from uav_mod.imageops.opencv_ops import OpenCvOps
 from uav_mod.motion.alignment import Aligner
@@ -40,7 +41,7 @@ class TiledMethod:
         views = Views.of(frame_size, models.settings, instances=models.weights.entry("scout").instances)
         self.ops, self._ignored = _image_ops(runtime, frame_size, views.work), ignore.sized(frame_size)
         self._align, self.refine = Aligner(), Refiner(runtime, self.ops)
-        self.proposer = Proposer(runtime.load("scout"), runtime.batched, self.ops, views)
+        self.proposer = Proposer(Scouting(runtime.load("scout"), runtime.batched, self.ops, views))
 
     def preprocess(self, image: np.ndarray) -> Frame:
         return make_frame(self.ops, image)

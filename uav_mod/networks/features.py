@@ -1,11 +1,11 @@
 """Inputs in a form that a small network learns from quickly."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 MOTION_FEATURES = 8
-CHANGE_FEATURES = 6
+CHANGE_FEATURES = 8
 
 
 def exposure_matched(frames: Tensor) -> Tensor:
@@ -20,16 +20,38 @@ def chroma(colour: Tensor) -> Tensor:
     return torch.cat([blue - green, red - green], 1) * (4.0 / (blue + green + red + 60.0))
 
 
-def change_features(frames: Tensor) -> Tensor:
-    """(B, 4, H, W), matched in exposure -> (B, 6, H/2, W/2): how much changed, whichever way.
+class ChangeFeatures(nn.Module):
+    """How much changed, whichever way, and the newest frame's chroma: (B, 8, H/2, W/2).
 
     Where an object is now, the newest frame differs from all the others. Where it was, it differs from only one.
+    These are convolutions with fixed weights, which back ends run several times faster than slices, pools and joins.
     """
-    from_newest = functional.avg_pool2d((frames[:, 1:] - frames[:, :1]).abs(), 2)
-    among_earlier = functional.avg_pool2d((frames[:, 1:2] - frames[:, 3:]).abs(), 2)
-    from_all = torch.minimum(from_newest[:, :1], from_newest[:, 2:])
-    changes = torch.cat([from_newest, among_earlier, from_all, (from_all - among_earlier).relu()], 1)
-    return 2.0 * changes / (changes + 0.1)
+
+    differences: Tensor
+    means: Tensor
+    minima: Tensor
+    last_two: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        frames = torch.eye(4)
+        pairs = torch.stack([*(frames[1:] - frames[0]), frames[1] - frames[3]])
+        differences = torch.einsum("pf,qyx->pqfyx", pairs, torch.eye(4).view(4, 2, 2)).flatten(0, 1)
+        # The smaller of a and b is a - relu(a - b).
+        first, second, third, among_earlier = (torch.eye(4) / 4).repeat_interleave(4, 1)
+        means = torch.stack([first, second, third, among_earlier, first - third])
+        kept = torch.eye(5)
+        from_all = kept[0] - kept[4]
+        minima = torch.stack([*kept[:4], from_all, from_all - kept[3], *torch.zeros(2, 5)])
+        self.register_buffer("differences", differences, persistent=False)
+        for name, matrix in {"means": means, "minima": minima, "last_two": torch.eye(CHANGE_FEATURES)[:, -2:]}.items():
+            self.register_buffer(name, matrix[..., None, None].clone(), persistent=False)
+
+    def forward(self, frames: Tensor, colour: Tensor) -> Tensor:
+        """frames: (B, 4, H, W), matched in exposure; colour: (B, 3, H/2, W/2)."""
+        changes = functional.conv2d(frames, self.differences, stride=2).abs()
+        changes = functional.conv2d(functional.conv2d(changes, self.means).relu(), self.minima).relu()
+        return 2.0 * changes / (changes + 0.1) + functional.conv2d(chroma(colour), self.last_two)
 
 
 def squashed(x: Tensor) -> Tensor:

@@ -7,8 +7,7 @@ from torch.nn import functional
 from uav_mod.networks.features import (
     CHANGE_FEATURES,
     MOTION_FEATURES,
-    change_features,
-    chroma,
+    ChangeFeatures,
     exposure_matched,
     motion_features,
 )
@@ -66,7 +65,8 @@ class Scout(nn.Module):
         nn.init.constant_(self.head.bias, _PRIOR_LOGIT)  # type: ignore[arg-type]
         self.instances = instances
         if instances:
-            self.cues = plane_block(CHANGE_FEATURES + 2, at_4, size=4, stride=2)
+            self.changes = ChangeFeatures()
+            self.cues = plane_block(CHANGE_FEATURES, at_4, size=4, stride=2)
             self.objects = nn.Conv2d(at_4, len(_OBJECT_PRIORS), 1)
             self.objects.bias = nn.Parameter(torch.tensor(_OBJECT_PRIORS))
 
@@ -79,7 +79,7 @@ class Scout(nn.Module):
             frames = frames * (0.4 * torch.randn_like(frames[:, :1, :1, :1]) - 0.1).exp()
         at_4 = self.to_4(self.stem(frames))
         if self.instances and colour is not None:
-            at_4 = at_4 + self.cues(torch.cat([change_features(frames), chroma(colour)], 1))
+            at_4 = at_4 + self.cues(self.changes(frames, colour))
         at_8 = self.to_8(torch.cat([at_4, self.motion(motion_features(flow, flow, geometry))], 1))
         at_16 = self.to_16(at_8)
         for block in self.context:

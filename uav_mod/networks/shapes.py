@@ -36,6 +36,10 @@ def work_size(frame_size: Size, work_pixels: int) -> Size:
     return across, down
 
 
+def wide_size(work: Size) -> Size:
+    return work_size(work, work[0] * work[1] // _WIDE_SHRINK**2)
+
+
 @dataclass(frozen=True)
 class Views:
     """The sizes at which the scout sees a frame. Crops, which are finer still, have `CROP_SIZE`."""
@@ -54,7 +58,7 @@ class Views:
         work = work_size(frame_size, settings.work_pixels)
         if not instances:
             return cls(work)
-        wide = work_size(work, work[0] * work[1] // _WIDE_SHRINK**2)
+        wide = wide_size(work)
         step, strips = (1, 1) if settings.full_size else (2, _STRIPS)
         if frame_size[0] / work[0] < _LEAST_GAIN * step:
             return cls(work, wide)

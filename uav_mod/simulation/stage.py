@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _Maker = Callable[[Textures, bool], Body]
 
 _MAKERS: dict[str, tuple[_Maker, _Maker, _Maker]] = {
     "car": (vehicles.car, vehicles.box_car, lambda textures, _: bodies.car(textures)),
-    "lorry": (vehicles.lorry, vehicles.box_car, lambda textures, _: bodies.lorry(textures)),
+    "lorry": (vehicles.lorry, partial(vehicles.box_car, long_share=1.0), lambda textures, _: bodies.lorry(textures)),
     "rider": (people.rider, people.cut_out, lambda textures, _: bodies.rider(textures)),
     "walker": (people.walker, people.cut_out, lambda textures, _: bodies.walker(textures)),
     "animal": (people.animal, people.animal, lambda textures, _: bodies.oddity(textures)),

@@ -126,10 +126,10 @@ def lorry(textures: Textures, fine: bool) -> Mesh:
     return _road_vehicle(textures, [joined(*under, load, *over), cab], length, half)
 
 
-def box_car(textures: Textures, fine: bool) -> Mesh:
+def box_car(textures: Textures, fine: bool, long_share: float = 0.2) -> Mesh:
     """A plain block of any colour, with or without windows painted on it."""
     rng = textures.rng
-    length = rng.pick((rng.uniform(3, 5), rng.uniform(6, 12)), (4, 1))
+    length = rng.pick((rng.uniform(3, 5), rng.uniform(6, 12)), (1 - long_share, long_share))
     half, height = rng.uniform(0.8, 1.2), rng.log_uniform(0.4, 2.2)
     paint, glass = draw_colour(rng, PAINT, 0.6), _glass(rng)
     faces = [box((-length / 2, length / 2), (-half, half), (0, height), paint)]

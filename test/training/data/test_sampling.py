@@ -2,7 +2,7 @@ import numpy as np
 
 from uav_mod import Detector
 from uav_mod.detection import propose, refine
-from uav_mod.detection.propose import scout_request
+from uav_mod.detection.scouting import scout_request
 from uav_mod.detection.tiles import tile_request
 from uav_mod.runtime.onnx_engine import OnnxEngine
 from uav_mod.training.data.sampling import align_scene

@@ -1,15 +1,14 @@
-"""Shards of samples from labelled scenes. Tiles go where a scout looks, so that they hold its real mistakes."""
+"""Shards of samples from labelled scenes. Some go where a scout looks, so that they hold its real mistakes."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from uav_mod import boxes
-from uav_mod.config import Settings
 from uav_mod.detection.decode import suppress
-from uav_mod.detection.propose import Proposer
+from uav_mod.detection.scouting import Scouting
 from uav_mod.imageops.dis import TileFlow
-from uav_mod.networks.shapes import Views
+from uav_mod.networks.shapes import Views, wide_size
 from uav_mod.runtime.onnx_engine import OnnxEngine
 from uav_mod.simulation.rng import Rng
 from uav_mod.training.data.samples import Sample
@@ -19,9 +18,11 @@ from uav_mod.types import Proposals
 
 _WORK_SHARES = (0.07, 0.11, 0.11, 0.25, 0.25, 0.44, 0.7)
 """Of a scene's pixels: users' frames are shrunk by different amounts."""
-_CROPS_PER_SCENE = 6
+_CROPS_PER_SCENE, _FALSE_PER_SCENE = 7, 2
 _WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.3, 0.4, 0.3
-_RIGHT_IOU = 0.1
+_RIGHT_IOU, _OUTLINED_IOU = 0.1, 0.5
+_PLAIN_PX = 12
+"""Working pixels. A shorter mover is for a finer view to find."""
 
 
 def aligned_scenes(scenes: Iterable[Scene], rng: Rng) -> Iterator[AlignedScene]:
@@ -30,18 +31,29 @@ def aligned_scenes(scenes: Iterable[Scene], rng: Rng) -> Iterator[AlignedScene]:
             yield aligned
 
 
-def mine_crops(scenes: Iterable[Scene], rng: Rng) -> Iterator[Sample]:
+def mine_crops(scenes: Iterable[Scene], rng: Rng, *, scout: OnnxEngine | None = None) -> Iterator[Sample]:
+    """With a `scout`, some of each scene's crops lie on its mistakes."""
     for scene in aligned_scenes(scenes, rng):
-        yield from scout_samples(scene, rng, _CROPS_PER_SCENE)
+        mistakes = _mistakes(scene, suspects(scene, scout), rng) if scout else np.empty((0, 4))
+        yield from scout_samples(scene, rng, _CROPS_PER_SCENE, boxes.centres(mistakes))
 
 
 def suspects(scene: AlignedScene, scout: OnnxEngine) -> Proposals:
     """All that the scout half believes in, strongest first."""
-    settings = Settings(work_pixels=max(scene.clip.frames[0].work.size, 128 * 128))
-    views = Views.of(scene.clip.size, settings, instances="colour" in scout.input_names)
-    views = Views(scene.clip.frames[0].work.shape[::-1], views.wide)
-    found = suppress(Proposer(scout, lambda function, batch: function, scene.ops, views)(scene.clip))
+    work = scene.clip.frames[0].work.shape[::-1]
+    views = Views(work, wide_size(work) if "colour" in scout.input_names else None)
+    found = suppress(Scouting(scout, lambda function, batch: function, scene.ops, views).whole(scene.clip))
     return found.take(np.argsort(-found.logit))
+
+
+def _mistakes(scene: AlignedScene, found: Proposals, rng: Rng) -> np.ndarray:
+    """The boxes of its surest false alarms, and of a mover that it should have outlined."""
+    believed, truth = found.xyxy[found.logit > 0], scene.xyxy[scene.movers]
+    overlap = boxes.iou(believed, truth)
+    large = boxes.sizes(truth).max(axis=1) > _PLAIN_PX * scene.clip.frame_per_work[0]
+    missed = truth[large & (overlap.max(axis=0, initial=0) < _OUTLINED_IOU)]
+    false = believed[overlap.max(axis=1, initial=0) <= _RIGHT_IOU]
+    return np.vstack([false[:_FALSE_PER_SCENE], _larger_sooner(missed, rng)[:1]])
 
 
 def mine_tiles(

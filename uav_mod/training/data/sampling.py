@@ -1,6 +1,6 @@
 """Turns a labelled scene into samples for the scout and the segmenter, by the detector's own stages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from scipy.ndimage import find_objects
 from uav_mod import boxes
 from uav_mod.config import Settings
 from uav_mod.detection.crops import Crops
-from uav_mod.detection.propose import scout_inputs, scout_request
+from uav_mod.detection.scouting import scout_inputs, scout_request
 from uav_mod.detection.tiles import place_tiles, segmenter_inputs, tile_request
 from uav_mod.imageops.dis import TileFlow
 from uav_mod.imageops.opencv_ops import OpenCvOps
@@ -80,8 +80,11 @@ def align_scene(scene: Scene, work_pixels: int) -> AlignedScene | None:
     return AlignedScene(scene, clip, ops, scene.ids)
 
 
-def scout_samples(scene: AlignedScene, rng: Rng, count: int) -> Iterator[Sample]:
-    corners, steps = zip(*(_place_crop(scene, rng) for _ in range(count)), strict=True)
+def scout_samples(scene: AlignedScene, rng: Rng, count: int, spots: Sequence | np.ndarray = ()) -> Iterator[Sample]:
+    """The first crops lie on `spots`, at the working size."""
+    chosen = [(spot, scene.clip.frame_per_work) for spot in spots]
+    chosen += [_choose_spot(scene, rng) for _ in range(count - len(chosen))]
+    corners, steps = [_corner(scene, *each, rng) for each in chosen], [step for _, step in chosen]
     crops = Crops(np.array(corners), np.array(steps), (CROP_PX, CROP_PX))
     inputs = scene.scout_inputs(crops)
     shifts = np.full((256, 2), np.nan) if scene.scene.shifts is None else scene.scene.shifts
@@ -90,8 +93,8 @@ def scout_samples(scene: AlignedScene, rng: Rng, count: int) -> Iterator[Sample]
         yield _stored(inputs, number) | scout_targets(ids, xyxy, shifts / step)
 
 
-def _place_crop(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-    """Its corner and its steps: on a mover, or where the aligned frames disagree."""
+def _choose_spot(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """A point and the steps of a crop on it: on a mover, or where the aligned frames disagree."""
     clip = scene.clip
     if len(scene.movers) and rng.happens(_ON_MOVERS_SHARE):
         xyxy = scene.xyxy[rng.pick(scene.movers.tolist(), boxes.area(scene.xyxy[scene.movers]) ** 0.25)]
@@ -106,9 +109,13 @@ def _place_crop(scene: AlignedScene, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     )
     if abs(np.log(exact[0] / steps[0])) < 0.35 and rng.happens(0.75):
         steps = exact
-    room = np.subtract(clip.size, CROP_PX * steps)
+    return spot, steps
+
+
+def _corner(scene: AlignedScene, spot: np.ndarray, steps: np.ndarray, rng: Rng) -> np.ndarray:
+    room = np.subtract(scene.clip.size, CROP_PX * steps)
     corner = np.clip(spot - rng.uniform(0.15, 0.85, 2) * CROP_PX * steps, np.minimum(room, 0), np.maximum(room, 0))
-    return np.rint(corner / steps / 2) * 2 * steps, steps
+    return np.rint(corner / steps / 2) * 2 * steps
 
 
 def _changing_spot(scene: AlignedScene, rng: Rng) -> np.ndarray:

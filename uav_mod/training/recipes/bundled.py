@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from uav_mod.simulation.settings import LOOKS
@@ -25,11 +26,13 @@ class Plan:
     tiles_per_scene: int = 0
 
 
+_DRAFT = Plan(scenes=600, steps=4_000, learning_rate=1e-2)
+"""A first scout. The real one goes on from it, and is shown its mistakes."""
 PLANS = {
     "scout": Plan(scenes=5000, steps=42_000, learning_rate=1e-2),
-    "segmenter_dis": Plan(scenes=3500, steps=36_000, learning_rate=8e-3, tiles_per_scene=16),
+    "segmenter_dis": Plan(scenes=4000, steps=38_000, learning_rate=8e-3, tiles_per_scene=16),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
-    "segmenter_raft": Plan(scenes=900, steps=4_000, learning_rate=2e-3, start="segmenter_dis", tiles_per_scene=8),
+    "segmenter_raft": Plan(scenes=1100, steps=5_000, learning_rate=2e-3, start="segmenter_dis", tiles_per_scene=8),
 }
 
 
@@ -46,27 +49,44 @@ def train_bundled(out: Path, settings: BundledSettings, *, seed: int = 0) -> Non
 
 def train_network(name: str, out: Path, settings: BundledSettings, seed: int) -> None:
     """Adds one network to the weights folder `out`, which holds those before it."""
-    plan, own_seed = PLANS[name], seed * 100 + list(PLANS).index(name)
-    scenes, steps = (math.ceil(count * settings.size) for count in (plan.scenes, plan.steps))
-    miner: Miner = mine_crops
-    if plan.tiles_per_scene:
+    plan, own_seed, data = PLANS[name], seed * 100 + list(PLANS).index(name), out / "training"
+    if name == "scout":
+        draft = data / "draft"
+        _follow(_DRAFT, name, mine_crops, None, data, draft, settings, own_seed + len(PLANS))
+        miner, start = partial(mine_crops, scout=host_engine(draft, name)), (draft, name)
+        _follow(plan, name, miner, start, data, out, settings, own_seed)
+    else:
         flow = tile_flow(name, settings.raft_weights, bfloat16=settings.cpu_bfloat16)
-        miner = tile_miner(host_engine(out, "scout"), flow, plan.tiles_per_scene)
+        tiles = tile_miner(host_engine(out, "scout"), flow, plan.tiles_per_scene)
+        _follow(plan, name, tiles, (out, plan.start) if plan.start else None, data, out, settings, own_seed)
+
+
+def _follow(
+    plan: Plan,
+    name: str,
+    miner: Miner,
+    start: tuple[Path, str] | None,
+    data: Path,
+    out: Path,
+    settings: BundledSettings,
+    seed: int,
+) -> None:
+    scenes, steps = (math.ceil(count * settings.size) for count in (plan.scenes, plan.steps))
     shards = simulated_shards(
-        out / "training",
-        f"{name}_{settings.looks}_{own_seed}_{scenes}",
+        data,
+        f"{name}_{settings.looks}_{seed}_{scenes}",
         miner,
         scenes=scenes,
-        seed=own_seed,
+        seed=seed,
         looks=LOOKS if settings.looks == "all" else [settings.looks],
         textures=settings.textures,
     )
     stage = Stage(
         name=name,
-        start=(out, plan.start) if plan.start else None,
+        start=start,
         steps=steps,
         learning_rate=plan.learning_rate,
-        seed=own_seed,
+        seed=seed,
         cpu_bfloat16=settings.cpu_bfloat16,
     )
     provenance = {"recipe": "bundled", "looks": settings.looks, "size": settings.size, "scenes": scenes}
