@@ -20,6 +20,11 @@ def around(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
+def placed(boxes: np.ndarray, corners: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """From the pixels of crops to the frame's. Each box has its crop's corner and steps, (N, 2)."""
+    return (boxes.reshape(-1, 2, 2) * steps[:, None] + corners[:, None]).reshape(-1, 4)
+
+
 def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The area that each of (N, 4) shares with each of (M, 4), as (N, M)."""
     left, top, right, bottom = first.T[:, :, None]

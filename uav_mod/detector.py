@@ -56,13 +56,13 @@ class Detector:
         if motion.arrival in (Arrival.LOST, Arrival.REPEATED):
             return self._finish(self._without_new_view(motion, stamp), camera, pose)
         clip = timed("align", self._method.align, self._window, image)
-        detections = None
+        detections, carried = None, None
         if clip:
             predicted = timed("track", self.tracker.predicted, motion)
-            proposals = timed("propose", self._method.propose, clip, predicted)
-            proposals = timed("refine", self._method.refine, clip, proposals, predicted)
-            detections = timed("decode", self._method.decode, clip, proposals)
-        tracks = timed("track", self._track, detections, motion, clip, image)
+            proposals, waiting = timed("propose", self._method.propose, clip, predicted)
+            proposals = timed("refine", self._method.refine, clip, proposals, predicted, waiting)
+            detections, carried = timed("decode", self._method.decode, clip, proposals), predicted.take(waiting)
+        tracks = timed("track", self._track, detections, carried, motion, clip, image)
         result = timed("report", self._report, detections, tracks, motion, stamp)
         return timed("ground", self._finish, result, camera, pose)
 
@@ -106,9 +106,11 @@ class Detector:
     def _estimate_motion(self, frame: Frame, stamp: float) -> CameraMotion:
         return self._window.add(frame, stamp, self._ignore.sized(frame.thumbnail.shape[::-1]))
 
-    def _track(self, detections: Detections | None, motion: CameraMotion, clip: Any, image: np.ndarray) -> Tracks:
+    def _track(
+        self, detections: Detections | None, carried: Tracks | None, motion: CameraMotion, clip: Any, image: np.ndarray
+    ) -> Tracks:
         aligned, ignored = clip if isinstance(clip, Clip) else None, self._ignore.sized(motion.frame_size)
-        return self.tracker.update(detections, motion, self.settings, image, aligned, ignored)
+        return self.tracker.update(detections, motion, self.settings, image, aligned, ignored, carried)
 
     def _without_new_view(self, motion: CameraMotion, stamp: float) -> Result:
         last, empty = self._last, union_mask(motion.frame_size, ())

@@ -1,9 +1,10 @@
 """What the pipeline's stages hand to each other. Boxes are xyxy, in pixels from the frame's corner."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 
 Size = tuple[int, int]
@@ -83,6 +84,19 @@ class Mask(NamedTuple):
     def place(self) -> tuple[slice, slice]:
         return np.s_[self.top : self.top + self.pixels.shape[0], self.left : self.left + self.pixels.shape[1]]
 
+    def within(self, frame_size: Size) -> "Mask":
+        """Cut to the frame, where it reaches beyond."""
+        (left, top, pixels), (width, height) = self, frame_size
+        if 0 <= left <= width - pixels.shape[1] and 0 <= top <= height - pixels.shape[0]:
+            return self
+        pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+        return Mask.tight(max(left, 0), max(top, 0), pixels)
+
+    @classmethod
+    def tight(cls, left: int, top: int, pixels: np.ndarray) -> "Mask":
+        x, y, width, height = map(int, cv2.boundingRect(pixels)) if pixels.size else (0, 0, 0, 0)
+        return cls(left + x, top + y, pixels[y : y + height, x : x + width])
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -94,10 +108,10 @@ class Table:
         return len(self.xyxy)
 
     def take(self: T, rows: Any) -> T:
-        return type(self)(*(getattr(self, entry.name)[rows] for entry in fields(self)))
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
     def joined(self: T, *others: T) -> T:
-        columns = ([getattr(table, entry.name) for table in (self, *others)] for entry in fields(self))
+        columns = zip(*(vars(table).values() for table in (self, *others)), strict=True)
         return type(self)(*map(np.concatenate, columns))
 
 
@@ -135,7 +149,7 @@ class TrackState(IntEnum):
     TENTATIVE = 0
     """Not yet, or no longer, believed."""
     CONFIRMED = 1
-    """Measured and believed in this frame."""
+    """Believed, and found when it was last looked for."""
     LOST = 2
     STOPPED = 3
 
@@ -152,10 +166,13 @@ class Tracks(Table):
     age_s: np.ndarray
     since_refined_s: np.ndarray
     """Infinite before its first tile."""
+    since_look_s: np.ndarray
+    row: np.ndarray
+    """In the tracker's table, until its next update."""
     detection: np.ndarray
     """Its row in this frame's `Detections`, or -1."""
     mask: np.ndarray
-    """Of `Mask`: where each was last measured."""
+    """Of `Mask`: where each was last reported."""
 
 
 def object_array(items: Any) -> np.ndarray:

@@ -43,8 +43,10 @@ def read_instances(logits: np.ndarray, objects: np.ndarray, crops: Crops, gap_s:
     _split(cells, owners[sure], xyxy[sure] / 2)
     found = _described(Blobs.of(cells), logits, objects, crops, gap_s)
     bare = owners == 0
-    corners, steps = np.tile(crops.corners[maps[bare]], 2), np.tile(crops.steps[maps[bare]], 2)
-    faint = as_proposals(corners + xyxy[bare] * steps, np.minimum(_as_mask_logit(heat[bare]), 0), steps[:, 0])
+    corners, steps = crops.corners[maps[bare]], crops.steps[maps[bare]]
+    faint = as_proposals(
+        boxes.placed(xyxy[bare], corners, steps), np.minimum(_as_mask_logit(heat[bare]), 0), steps[:, 0]
+    )
     return strongest(found.joined(faint))
 
 

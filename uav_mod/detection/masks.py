@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from uav_mod import boxes
 from uav_mod.types import Mask, Proposals, Size, object_array
 
 _UNKNOWN_SPEED_PX_S = 1e4
@@ -66,9 +67,7 @@ class Outline:
         matrix = np.array([[1 / across, 0, shift_x], [0, 1 / down, shift_y]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(logits, matrix, (right - left, bottom - top), None, flags, cv2.BORDER_REPLICATE)
-        pixels = cv2.inRange(pixels, 1e-9, np.inf)
-        x, y, width, height = map(int, cv2.boundingRect(pixels))
-        return Mask(left + x, top + y, pixels[y : y + height, x : x + width])
+        return Mask.tight(left, top, cv2.inRange(pixels, 1e-9, np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +102,15 @@ class Blobs:
     order: np.ndarray
     starts: np.ndarray
     """Where each blob's cells begin in `order`."""
+    counts: np.ndarray
 
     @classmethod
     def of(cls, cells: Cells) -> "Blobs":
         labels = cells.labels[cells.places]
         order = np.argsort(labels, kind="stable")
-        return cls(cells, order, np.flatnonzero(np.diff(labels[order], prepend=0)))
+        counts = np.bincount(labels)
+        counts = counts[counts > 0]
+        return cls(cells, order, counts.cumsum() - counts, counts)
 
     def first(self, values: np.ndarray) -> np.ndarray:
         """Of each blob, from a value for each cell. So are `most` and `mean`."""
@@ -118,8 +120,7 @@ class Blobs:
         return np.maximum.reduceat(values[self.order], self.starts)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        counts = np.diff(self.starts, append=len(self.order))
-        return (np.add.reduceat(values[self.order], self.starts).T / counts).T
+        return (np.add.reduceat(values[self.order], self.starts).T / self.counts).T
 
     def xyxy(self) -> np.ndarray:
         """In cells."""
@@ -135,7 +136,7 @@ class Blobs:
             Outline(sources[number][0], edge_logit, sources[number][1], label, box, *sources[number][2:])
             for number, label, box in zip(maps.tolist(), labels.tolist(), xyxy.tolist(), strict=True)
         ]
-        in_frame = np.tile(origins[maps], 2) + xyxy * np.tile(steps[maps], 2)
+        in_frame = boxes.placed(xyxy, origins[maps], steps[maps])
         return as_proposals(in_frame, (self.mean(own) + self.most(own)) / 2, steps[maps, 0] / 2, outlines)
 
 

@@ -28,9 +28,10 @@ class Method(Protocol):
     def align(self, window: Window, image: np.ndarray) -> Any:
         """The method's clip, or None while it has too few frames."""
 
-    def propose(self, clip: Any, predicted: Tracks) -> Proposals: ...
+    def propose(self, clip: Any, predicted: Tracks) -> tuple[Proposals, np.ndarray]:
+        """Also says which of `predicted` were not looked for, and wait for a later frame."""
 
-    def refine(self, clip: Any, proposals: Proposals, predicted: Tracks) -> Proposals: ...
+    def refine(self, clip: Any, proposals: Proposals, predicted: Tracks, waiting: np.ndarray) -> Proposals: ...
 
     def decode(self, clip: Any, proposals: Proposals) -> Detections: ...
 
@@ -51,12 +52,12 @@ class TiledMethod:
             self.ops.select(clip)
         return clip
 
-    def propose(self, clip: Clip, predicted: Tracks) -> Proposals:
-        found = self.proposer(clip, predicted)
+    def propose(self, clip: Clip, predicted: Tracks) -> tuple[Proposals, np.ndarray]:
+        found, waiting = self.proposer(clip, predicted)
         if self._ignored is None:
-            return found
+            return found, waiting
         x, y = boxes.centres(found.xyxy).clip(0, np.subtract(clip.size, 1)).astype(int).T
-        return found.take(~self._ignored[y, x])
+        return found.take(~self._ignored[y, x]), waiting
 
     def decode(self, clip: Clip, proposals: Proposals) -> Detections:
         return as_detections(suppress(proposals), clip.size, self._ignored)

@@ -1,5 +1,6 @@
 """The closer look: a magnified tile, its flows and the 3D U-Net, for the most urgent proposals."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from uav_mod.networks.shapes import tiles_per_run
 from uav_mod.runtime.engine import Runtime
 from uav_mod.types import Clip, Proposals, Tracks
 
+_BUDGET_SLACK = 1.3
 _TILE_SHARE = 0.6
 """Of the logit; the rest is the scout's, which sees more of the surroundings."""
 _EDGE_LOGIT, _INSTANCE_EDGE_LOGIT = -0.7, -1.3
@@ -41,11 +43,13 @@ class Refiner:
 
         self.segment = runtime.batched(segment, tiles_per_run(models.settings), record=raft is not None)
 
-    def __call__(self, clip: Clip, proposals: Proposals, predicted: Tracks) -> Proposals:
-        regions = rank_regions(suppress(proposals), predicted, clip.frame_per_work[0])
+    def __call__(self, clip: Clip, proposals: Proposals, predicted: Tracks, waiting: np.ndarray) -> Proposals:
+        """Tracks that are `waiting` for a later frame leave their share of the budget unspent."""
+        budget = math.ceil(self._budget * min(1, _BUDGET_SLACK * (np.count_nonzero(~waiting) + 1) / (len(waiting) + 1)))
+        regions = rank_regions(suppress(proposals), predicted.take(~waiting), clip.frame_per_work[0])
         if not len(regions):
             return regions
-        found = self._examine(clip, regions.take(np.s_[: self._budget])).joined(regions.take(np.s_[self._budget :]))
+        found = self._examine(clip, regions.take(np.s_[:budget])).joined(regions.take(np.s_[budget:]))
         return found.take(found.outline.astype(bool))
 
     def _examine(self, clip: Clip, regions: Proposals) -> Proposals:

@@ -75,13 +75,14 @@ class PaperMethod:
             return None
         return FlowClip(np.stack(flows), older.from_newest, now_s - older.time_s)
 
-    def propose(self, clip: FlowClip, predicted: Tracks) -> Proposals:
+    def propose(self, clip: FlowClip, predicted: Tracks) -> tuple[Proposals, np.ndarray]:
         """A blob is where the foreground layer wins the paper's argmax."""
         foreground, background = self._network(flows=clip.flows.transpose(0, 3, 1, 2)[None])[0][0, 0]
         across, down = np.divide(self._size, self._work_size)
-        return find_blobs((foreground - background).clip(-_SUREST_LOGIT, _SUREST_LOGIT), (0, 0), (across, down))
+        found = find_blobs((foreground - background).clip(-_SUREST_LOGIT, _SUREST_LOGIT), (0, 0), (across, down))
+        return found, np.zeros(len(predicted), bool)
 
-    def refine(self, clip: FlowClip, proposals: Proposals, predicted: Tracks) -> Proposals:
+    def refine(self, clip: FlowClip, proposals: Proposals, predicted: Tracks, waiting: np.ndarray) -> Proposals:
         """Adds the velocities."""
         step = np.divide(self._size, self._work_size)
         centres = boxes.centres(proposals.xyxy) / step

@@ -1,5 +1,6 @@
 """OpenVINO on the CPU. It starts on an Orin with cores offline, and uses bfloat16 where a CPU has it."""
 
+import math
 import os
 import sys
 from functools import cache, lru_cache, partial
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 _ROWS_PER_RUN = (16, 4, 1)
-_MOST_SHAPES = 16
+_LARGEST_BATCHED = 4 * 64 * 64
+"""Values in one row of the first input. Larger ones gain nothing from a batch."""
+_MOST_SHAPES = 8
 _CORE_LAYOUT = Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings")
 
 
@@ -36,17 +39,23 @@ class OpenVinoEngine:
             "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
             "ENABLE_CPU_PINNING": False,  # Two detectors would be pinned to the same cores.
         }
-        self._request_for = lru_cache(_MOST_SHAPES)(partial(_Request, graph, options))
+        self._requests_for = lru_cache(_MOST_SHAPES)(partial(_compiled, graph, options))
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        count = len(inputs[self.input_names[0]])
+        arrays = [inputs[name] for name in self.input_names]
+        requests = self._requests_for(tuple(array.shape[1:] for array in arrays))
         parts, start = [], 0
-        while start < count:
-            rows = next(rows for rows in _ROWS_PER_RUN if rows <= count - start)
-            arrays = [inputs[name][start : start + rows] for name in self.input_names]
-            parts.append(self._request_for(tuple(array.shape for array in arrays))(arrays))
+        while start < len(arrays[0]):
+            rows = next(rows for rows in requests if rows <= len(arrays[0]) - start)
+            parts.append(requests[rows]([array[start : start + rows] for array in arrays]))
             start += rows
         return parts[0] if len(parts) == 1 else [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+
+
+def _compiled(graph: Any, options: dict[str, Any], row_shapes: tuple[tuple[int, ...], ...]) -> dict[int, "_Request"]:
+    """For every batch at once, or a frame in mid flight would wait for the compiler."""
+    batches = _ROWS_PER_RUN if math.prod(row_shapes[0]) <= _LARGEST_BATCHED else (1,)
+    return {rows: _Request(graph, options, tuple((rows, *shape) for shape in row_shapes)) for rows in batches}
 
 
 class _Request:

@@ -25,9 +25,7 @@ _ALIKE_SHARE = 0.6
 """Of the faster one's speed."""
 
 
-def earn_ids(
-    tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, look_s: float, frame_size: Size
-) -> np.ndarray:
+def earn_ids(tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, frame_size: Size) -> np.ndarray:
     """Adds a frame's credit, and says which tracks have enough. `margin` is each one's log odds above `min_score`."""
     earned = np.zeros(len(tracks), bool)
     rows = np.flatnonzero((tracks.id == 0) & (tracks.detection >= 0) & ((margin > 0) | (tracks.credit > 0)))
@@ -37,7 +35,7 @@ def earn_ids(
     traffic = np.count_nonzero(margin > _SURE_MARGIN) / _TRAFFIC_OBJECTS
     caution = 1 / (1 + traffic**2 + (tracks.extent[rows] / (_LARGE_SHARE * min(frame_size))) ** 4)
     rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, caution * _IDLE_MARGIN), _MOST_MARGIN)
-    tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * look_s, 0) * ~is_part
+    tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * tracks.look_s[rows], 0) * ~is_part
     price = caution * _PRICE + _CLUTTER_PRICE * _clutter_share(tracks.extent[rows], tracks.extent, margin < 0) ** 2
     earned[rows] = tracks.credit[rows] >= price
     return earned
@@ -52,7 +50,7 @@ def _belonging(tracks: TrackTable, rows: np.ndarray, others: np.ndarray) -> tupl
     alike = np.abs(velocity - their_velocity) < tolerance + np.sqrt(tracks.velocity_var[rows, None])
     nested = boxes.intersection(xyxy[rows], xyxy[others]) > _NESTED_SHARE * np.minimum(own, theirs) ** 2
     # What overlaps an object that only its template holds is that object, seen badly.
-    is_part = nested & ((tracks.detection[others] < 0) | (alike & (theirs > own)))
+    is_part = nested & (tracks.missed[others] | (alike & (theirs > own)))
     reach = boxes.around(as_pairs(tracks.centre[others]), tracks.size[others] + 2 * theirs[:, None])
     beside = (boxes.intersection(xyxy[rows], reach) > 0) & (theirs > _COMPANION_EXTENTS * own)
     return is_part.any(axis=1), (beside & alike).any(axis=1)

@@ -33,7 +33,7 @@ def cut_templates(tracks: TrackTable, image: np.ndarray, now_s: float) -> None:
 
 def search(tracks: TrackTable, slow: np.ndarray, image: np.ndarray, now_s: float, last_s: float) -> None:
     """Updates the tracks that it finds. One that is `slow` counts as stopped until a search for it fails."""
-    missing = tracks.established & (tracks.detection < 0)
+    missing = tracks.established & tracks.missed & (tracks.looked_s == now_s)
     if not missing.any():
         return
     just_seen = tracks.seen_s == last_s

@@ -35,6 +35,10 @@ class TrackTable:
     """Both axes share one covariance."""
 
     born_s: np.ndarray
+    looked_s: np.ndarray
+    """When the detector last looked for it. In the frames between, it is carried along as it was."""
+    look_s: np.ndarray
+    """The time that this frame counts for: 0 while it is carried."""
     detected_s: np.ndarray
     seen_s: np.ndarray
     """When it was last detected, or found by its template."""
@@ -64,6 +68,8 @@ class TrackTable:
     detection: np.ndarray
     """Its row among this frame's detections, or -1."""
     mask: np.ndarray
+    mask_offset: np.ndarray
+    """Of the mask's corner from `centre`."""
     area_px: np.ndarray
 
     def __len__(self) -> int:
@@ -83,6 +89,11 @@ class TrackTable:
     @property
     def xyxy(self) -> np.ndarray:
         return boxes.around(as_pairs(self.centre), self.size)
+
+    @property
+    def missed(self) -> np.ndarray:
+        """Whether the last look failed to detect it."""
+        return self.detected_s < self.looked_s
 
     @property
     def established(self) -> np.ndarray:
@@ -121,6 +132,8 @@ def new_tracks(xyxy: np.ndarray, now_s: float, colour: np.ndarray, history_lengt
         cross_var=np.zeros(count),
         velocity_var=np.zeros(count),
         born_s=np.full(count, now_s),
+        looked_s=np.full(count, -np.inf),
+        look_s=np.zeros(count),
         detected_s=np.full(count, now_s),
         seen_s=np.full(count, now_s),
         refined_s=np.full(count, -np.inf),
@@ -138,5 +151,6 @@ def new_tracks(xyxy: np.ndarray, now_s: float, colour: np.ndarray, history_lengt
         credit=np.zeros(count),
         detection=np.arange(count),
         mask=np.empty(count, object),
+        mask_offset=np.zeros(count, complex),
         area_px=np.zeros(count, np.int64),
     )

@@ -64,9 +64,7 @@ class Template:
         width, height = (max(round(side), 1) for side in size.tolist())
         left, top = round(centre.real - width / 2), round(centre.imag - height / 2)
         pixels = cv2.resize(self.shape, (width, height), interpolation=cv2.INTER_NEAREST)
-        pixels = pixels[max(-top, 0) : max(frame_size[1] - top, 0), max(-left, 0) : max(frame_size[0] - left, 0)]
-        x, y, width, height = map(int, cv2.boundingRect(pixels)) if pixels.size else (0, 0, 0, 0)
-        return Mask(max(left, 0) + x, max(top, 0) + y, pixels[y : y + height, x : x + width])
+        return Mask.tight(left, top, pixels).within(frame_size)
 
 
 def _sample(image: np.ndarray, centre: complex, width: float, height: float, cells: int) -> np.ndarray:

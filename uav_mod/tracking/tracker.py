@@ -10,6 +10,7 @@ from uav_mod.tracking import cues, kalman
 from uav_mod.tracking.appearance import COLOUR_LENGTH, Looks, colour_distance, describe
 from uav_mod.tracking.association import associate, successions
 from uav_mod.tracking.away import Away, in_frame
+from uav_mod.tracking.carrying import carry_masks
 from uav_mod.tracking.naming import earn_ids
 from uav_mod.tracking.rigid import RigidWorld
 from uav_mod.tracking.score import TrackScore
@@ -43,8 +44,7 @@ class Tracker:
     def __init__(self, *, first_id: int = 1, trusting: bool = False, weights: str = "") -> None:
         """A `trusting` tracker reports each detection by its own logit, at once, and nothing else."""
         self.score, self._trusting = TrackScore.load(weights), trusting
-        self.next_id, self.now_s, self.look_s = first_id, 0.0, 0.0
-        """`look_s` is the time that the last frame counted for."""
+        self.next_id, self.now_s = first_id, 0.0
         self.clear()
 
     def clear(self) -> None:
@@ -69,17 +69,25 @@ class Tracker:
         image: np.ndarray,
         clip: Clip | None = None,
         ignored: np.ndarray | None = None,
+        carried: Tracks | None = None,
     ) -> Tracks:
-        """Takes a frame's detections, or None if it could not be examined. `ignored` is at the size of `image`."""
+        """Takes a frame's detections, or None if it could not be examined.
+
+        `ignored` is at the size of `image`. `carried` are those of `predicted` that the detector did not look for.
+        """
         last_s = self.now_s
+        self.tracks.look_s = np.minimum(motion.time_s - self.tracks.looked_s, _LONGEST_LOOK_S)
+        if carried:
+            self.tracks.look_s[carried.row] = 0
         self._advance(motion, settings, clip)
         if detections is not None:
             self._survey(clip, detections)
             sighting = self._absorb(detections, image, motion, last_s)
+            self._note_looks(last_s)
             search(self.tracks, self._slow(), image, self.now_s, last_s)
-            self.look_s = min(self.now_s - last_s, _LONGEST_LOOK_S)
             self._judge(sighting, motion)
-            self._report(settings, ignored, motion.frame_size)
+            self._report(settings, ignored, motion.frame_size, last_s)
+            carry_masks(self.tracks, self.now_s, motion.frame_size)
             cut_templates(self.tracks, image, self.now_s)
         return _as_tracks(self.tracks, self.now_s)
 
@@ -166,6 +174,14 @@ class Tracker:
         tracks.stopped[rows] = False
         return changes
 
+    def _note_looks(self, last_s: float) -> None:
+        """A track that was to be carried may have been detected beside another."""
+        tracks = self.tracks
+        looked = (tracks.look_s > 0) | (tracks.detection >= 0)
+        since_s = self.now_s - np.where(np.isfinite(tracks.looked_s), tracks.looked_s, last_s)
+        tracks.look_s, tracks.looked_s[looked] = np.minimum(since_s, _LONGEST_LOOK_S) * looked, self.now_s
+        tracks.seen_s[~looked & (tracks.seen_s == last_s)] = self.now_s
+
     def _slow(self) -> np.ndarray:
         limit = np.maximum(_SLOW_SHARE * self.tracks.usual_speed, _SLOW_PX_S * self._world.pixel)
         return cues.own_speed(self.tracks, self._world) < limit
@@ -174,18 +190,19 @@ class Tracker:
         """The score of a stopped or hidden object rests."""
         tracks = self.tracks
         watched = ((tracks.seen_s == self.now_s) & ~tracks.stopped) | ~tracks.established
-        cues.record(tracks, sighting, self._world, self.look_s * watched)
+        watched &= tracks.looked_s == self.now_s
+        cues.record(tracks, sighting, self._world, tracks.look_s * watched)
         self.cues = cues.cues(tracks, self._world, self.now_s, motion.frame_size)
         if self._trusting:
             tracks.logit[tracks.detection >= 0] = sighting.logit[tracks.detection[tracks.detection >= 0]]
         else:
             tracks.logit = np.where(watched, self.score(self.cues), tracks.logit)
 
-    def _report(self, settings: Settings, ignored: np.ndarray | None, frame_size: Size) -> None:
-        tracks, now_s, look_s = self.tracks, self.now_s, self.look_s
-        detected = tracks.detection >= 0
+    def _report(self, settings: Settings, ignored: np.ndarray | None, frame_size: Size, last_s: float) -> None:
+        tracks, now_s, look_s = self.tracks, self.now_s, self.tracks.look_s
+        detected, looked = tracks.detection >= 0, tracks.looked_s == now_s
         longest_s = np.minimum(_BRIDGE_PER_DETECTED * (tracks.detected_s - tracks.born_s), settings.max_unseen_s)
-        bridged = (tracks.seen_s == now_s) & ~detected & ~tracks.stopped
+        bridged = (tracks.seen_s == now_s) & looked & ~detected & ~tracks.stopped
         bridged &= (now_s - tracks.detected_s <= longest_s) & (not self._trusting)
         if ignored is not None:
             for row in np.flatnonzero(bridged).tolist():
@@ -195,10 +212,11 @@ class Tracker:
         believed = (detected | bridged) & (margin >= 0) & (tracks.area_px >= settings.min_area_px)
 
         self._hand_over(believed & detected)
+        believed |= ~looked & (tracks.reported_s == last_s)
         believed &= tracks.seen_s == now_s
-        new = believed & (tracks.id == 0)
+        new = believed & (tracks.id == 0) & looked
         if not self._trusting:
-            new &= earn_ids(tracks, margin, believed & (tracks.id > 0), look_s, frame_size)
+            new &= earn_ids(tracks, margin, believed & (tracks.id > 0), frame_size)
         tracks.id[new] = self.next_id + np.arange(np.count_nonzero(new))
         self.next_id += int(np.count_nonzero(new))
 
@@ -212,7 +230,7 @@ class Tracker:
         """A young track that is an object which had gone missing takes over its id and its age."""
         tracks = self.tracks
         heirs = np.flatnonzero(believed & (tracks.reported_for_s < _YOUNG_S))
-        missing = np.flatnonzero((tracks.id > 0) & (tracks.detection < 0))
+        missing = np.flatnonzero((tracks.id > 0) & tracks.missed)
         if len(heirs) and len(missing):
             new, old = successions(tracks, heirs, missing, self.now_s)
             for column in (tracks.id, tracks.born_s, tracks.reported_for_s, tracks.usual_speed):
@@ -238,6 +256,8 @@ def _as_tracks(tracks: TrackTable, now_s: float) -> Tracks:
         area_px=tracks.area_px.copy(),
         age_s=now_s - tracks.born_s,
         since_refined_s=now_s - tracks.refined_s,
+        since_look_s=now_s - tracks.looked_s,
+        row=np.arange(len(tracks)),
         detection=tracks.detection.copy(),
         mask=tracks.mask.copy(),
     )

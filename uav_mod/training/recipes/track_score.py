@@ -61,5 +61,5 @@ def label_tracks(tracker: Tracker, frame: LabelledFrame) -> Examples:
     matched = merit[paired, movers] > 0
     real = np.isin(np.arange(len(rows)), paired[matched])
     clear = real | ~(np.delete(overlap, movers[matched], axis=1) > _DOUBTFUL_IOU).any(axis=1)
-    weight = min(1.0, _FEW_TRACKS / max(len(rows), 1)) ** 0.5 * tracker.look_s
-    return Examples(tracker.cues[rows[clear]], real[clear], np.full(np.count_nonzero(clear), weight))
+    weight = min(1.0, _FEW_TRACKS / max(len(rows), 1)) ** 0.5 * tracks.look_s[rows]
+    return Examples(tracker.cues[rows[clear]], real[clear], weight[clear])
