@@ -37,7 +37,7 @@ def true_detections(
 class Recorder(Tracker):
     """Keeps what the pipeline tells its tracker."""
 
-    def update(self, detections, motion, settings, image, clip=None, ignored=None):
+    def update(self, detections, motion, settings, image, clip=None, ignored=None, carried=None):
         self.motion, self.clip = motion, clip
         return super().update(None, motion, settings, image)
 

@@ -117,17 +117,20 @@ def test_a_run_of_the_first_release_goes_on(footage, tmp_path, monkeypatch):
         assert load_checkpoint(out / "training" / name / "checkpoint.safetensors").facts["step"] == 41
 
 
-def test_the_bundled_recipe_makes_every_tiled_network(tmp_path):
+def test_the_bundled_recipe_makes_every_tiled_network(tmp_path, monkeypatch):
     import torchvision
     from safetensors.torch import save_file
 
     state = torchvision.models.optical_flow.raft_small().state_dict()
     save_file({name: value.clone() for name, value in state.items()}, tmp_path / "raft.safetensors")
+    short = FlightSettings.demo(seconds=0.6, fps=10.0, width=256, height=144)
+    monkeypatch.setattr("uav_mod.training.recipes.bundled.plan_flight", lambda *_: short)
     words = ["--recipe", "bundled", "--size", "0.0002", "--raft-weights", tmp_path / "raft.safetensors"]
     assert main(["train", "--out", tmp_path / "weights", *words]) == 0
     made = WeightsFolder(tmp_path / "weights")
-    for name in ("scout", "segmenter_dis", "segmenter_raft"):
+    for name in ("scout", "scout_large", "segmenter_dis", "segmenter_raft"):
         assert (made.entry(name).provenance["recipe"], made.entry(name).provenance["size"]) == ("bundled", 0.0002)
+    assert [made.entry(name).provenance["flights"] for name in ("track_score", "track_score_large")] == [1, 1]
 
 
 @pytest.mark.parametrize(

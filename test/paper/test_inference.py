@@ -67,7 +67,8 @@ def test_each_flow_is_computed_once_and_goes_in_newest_first():
     clips = feed(method, [1, 2, 4, 7, 9])
     assert clips[:3] == [None] * 3
     assert networks.pairs == 4
-    proposals = method.refine(clips[-1], method.propose(clips[-1], None), None)
+    proposals, waiting = method.propose(clips[-1], [])
+    proposals = method.refine(clips[-1], proposals, [], waiting)
     assert networks.flows[0, :, :, 0, 0].tolist() == [[9, 7], [7, 4], [4, 2]]
     assert (proposals.xyxy.tolist(), proposals.logit.tolist()) == ([[0, 0, 96, 64]], [2])
     assert proposals.velocity.tolist() == [[-9, -7]]

@@ -49,7 +49,7 @@ def film(cars, pan):
     return image, Detections(rows[:, :4], rows[:, 4], ones > 0, rows[:, 5:], 5 * ones, object_array(masks), 400 * ones)
 
 
-def follow(scene, seconds, fps=10, pan=lambda t: 0, ignored=None, trusting=False, **settings):
+def follow(scene, seconds, fps=10, pan=lambda t: 0, ignored=None, trusting=False, looks=lambda t: True, **settings):
     """For each frame, the measured and the predicted objects. `scene(time)` gives the cars that can be seen."""
     tracker, settings, frames, last_pan = Tracker(trusting=trusting), Settings(**settings), [], 0
     tracker.score = TrackScore.untrained()
@@ -58,8 +58,10 @@ def follow(scene, seconds, fps=10, pan=lambda t: 0, ignored=None, trusting=False
         shift, last_pan = np.array([[1.0, 0, last_pan - now_pan], [0, 1, 0], [0, 0, 1]]), now_pan
         image, detections = film(scene(time_s), now_pan)
         motion = CameraMotion(Arrival.FOLLOWED, time_s, SIZE, shift)
-        tracker.predicted(motion)
-        tracks = tracker.update(detections, motion, settings, image, None, ignored)
+        predicted, carried = tracker.predicted(motion), None
+        if not looks(time_s):
+            detections, carried = detections.take(np.arange(0)), predicted
+        tracks = tracker.update(detections, motion, settings, image, None, ignored, carried)
         frames.append((measured_objects(tracks)[0], predicted_objects(tracks)))
     return frames
 
@@ -210,3 +212,28 @@ def test_noisy_traffic_has_one_id_for_each_object(seed):
         ]
 
     assert len(ids(follow(scene, 3, 30))) == 8
+
+
+def every_third(time_s):
+    return round(30 * time_s) % 3 == 0
+
+
+def test_between_two_looks_an_object_moves_on_with_its_mask():
+    frames = follow(lambda t: [Car(100 + 90 * t, 90)], 2, fps=30, pan=lambda t: 60 * t, looks=every_third)
+    assert ids(frames) == {1}
+    for number, ((found,), predicted) in list(enumerate(frames))[15:]:
+        assert found.box == pytest.approx((85 + number, 92, 30, 16), abs=1)
+        assert found.mask.shape == (16, 30)
+        assert not predicted
+
+
+def test_a_carried_mask_is_cut_at_the_edge_of_the_frame():
+    frames = follow(lambda t: [Car(324 + 300 * t, 300)], 1.5, fps=30, looks=every_third)
+    found = [each for objects, _ in frames for each in objects]
+    assert all(each.box.left + each.box.width <= WIDTH and each.mask.any() for each in found)
+    assert min(each.box.width for each in found) < 25
+
+
+def test_an_object_that_was_missed_at_its_last_look_is_not_carried():
+    frames = follow(lambda t: [Car(100 + 90 * t, 90)] * bool(t < 0.99), 1.5, fps=30, looks=every_third)
+    assert [len(objects) for objects, _ in frames[27:36]] == [1, 1, 1, 0, 0, 0, 0, 0, 0]

@@ -1,4 +1,4 @@
-"""Spreads the work over a fast camera's frames, since those within a frame gap of each other show little that is new."""
+"""Spreads the work over a fast camera's frames, since those within a frame gap of each other show little news."""
 
 import math
 

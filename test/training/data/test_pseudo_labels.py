@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from uav_mod.training.data.candidates import Sighting, changing_blobs
+from uav_mod.training.data.candidates import Sighting
 from uav_mod.training.data.pseudo_labels import label_frames
 from uav_mod.training.data.scenes import IGNORED
 from uav_mod.types import Mask
@@ -58,14 +58,19 @@ def test_a_mover_is_labelled_before_between_and_after_its_sightings(pictures):
     ids = label_frames(pictures, lambda shot: [track("car", 0.8, [3, 4, 5, 9, 10])])
     for frame, each in enumerate(ids):
         assert np.all(each[mask_of("car", frame).place] == 1)
-        assert np.count_nonzero(each) == SIDE**2
+        assert np.count_nonzero((each > 0) & (each != IGNORED)) == SIDE**2
 
 
 def test_with_no_weights_a_mover_is_spared_from_being_ground(pictures):
-    ids = label_frames(pictures, changing_blobs)
+    ids = label_frames(pictures, None)
     assert set(labels_on("car", ids)[3:-3]) == {IGNORED}
     assert set(labels_on("parked", ids)) == {0}
     assert np.mean(np.array(ids) == 0) > 0.85
+
+
+def test_a_mover_that_the_weights_never_notice_is_not_called_ground(pictures):
+    ids = label_frames(pictures, lambda shot: [track("pole", 0.3)])
+    assert set(labels_on("car", ids)[3:-3]) == {IGNORED}
 
 
 def test_nothing_is_labelled_under_the_ignore_mask(pictures):
@@ -77,4 +82,4 @@ def test_nothing_is_labelled_under_the_ignore_mask(pictures):
 
 
 def test_a_shot_too_short_for_hindsight_teaches_nothing(pictures):
-    assert np.all(np.array(label_frames(pictures[:5], changing_blobs)) == IGNORED)
+    assert np.all(np.array(label_frames(pictures[:5], None)) == IGNORED)

@@ -1,4 +1,4 @@
-"""What may be moving in a shot: a detector's tracks, or with no weights at all, whatever changes."""
+"""What may be moving in a shot: a detector's tracks, and whatever changes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _LEAST_AREA_PX = 24
 class Sighting:
     frame: int
     mask: Mask
-    score: float | None = None
+    score: float = 0.0
     velocity: tuple[float, float] = (0.0, 0.0)
     """Pixels per frame over the ground, forwards in time."""
 
@@ -45,9 +45,8 @@ def detected_tracks(shot: Shot, detector: Detector) -> list[Track]:
     return list(tracks.values())
 
 
-def changing_blobs(shot: Shot) -> list[Track]:
-    """Each is a track of one sighting."""
-    return [[Sighting(frame, mask)] for frame in range(len(shot)) for mask in _blobs(_changed(shot, frame))]
+def changing_blobs(shot: Shot, frame: int) -> list[Mask]:
+    return list(_blobs(_changed(shot, frame)))
 
 
 def _changed(shot: Shot, frame: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class LabelledFootage:
         self,
         inputs: Sequence[Path],
         cache: Path,
-        find_tracks: Callable[[Shot], list[Track]],
+        find_tracks: Callable[[Shot], list[Track]] | None,
         *,
         topic: str,
         windows: int,

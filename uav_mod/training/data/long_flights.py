@@ -48,6 +48,8 @@ class LabelledFrame:
     ids: np.ndarray
     plain: np.ndarray
     """Whether each is large and fast enough that it should be found."""
+    unclear: np.ndarray | None = None
+    """(H, W): where the labels say nothing."""
 
 
 def plan_flight(number: int, seed: int, textures: str) -> FlightSettings:
@@ -56,15 +58,20 @@ def plan_flight(number: int, seed: int, textures: str) -> FlightSettings:
     return replace(plain, seed=FIRST_SEED * (1 + seed) + number, **shapes[number % len(shapes)])
 
 
-def labelled_frames(settings: FlightSettings, folder: Path) -> Iterator[LabelledFrame]:
+def rendered_flight(settings: FlightSettings, folder: Path) -> Path:
+    """Does nothing if the flight is already there."""
     file = folder / f"{settings.seed}-{fingerprint(repr(settings))}.npz"
     if not file.exists():
         write_atomically(file, _rendered(settings))
+    return file
+
+
+def labelled_frames(file: Path) -> Iterator[LabelledFrame]:
     with np.load(file) as stored:
-        pictures, movers = np.split(stored["jpeg"], stored["ends"][:-1]), stored["movers"]
+        pictures, movers, fps = np.split(stored["jpeg"], stored["ends"][:-1]), stored["movers"], float(stored["fps"])
     for number, picture in enumerate(pictures):
         own, image = movers[movers[:, 0] == number], np.asarray(cv2.imdecode(picture, cv2.IMREAD_UNCHANGED))
-        yield LabelledFrame(image, number / settings.fps, own[:, 1:5], own[:, 5].astype(int), own[:, 6] > 0)
+        yield LabelledFrame(image, number / fps, own[:, 1:5], own[:, 5].astype(int), own[:, 6] > 0)
 
 
 def _rendered(settings: FlightSettings) -> bytes:
@@ -75,5 +82,6 @@ def _rendered(settings: FlightSettings) -> bytes:
             left, top, width, height = mover.box
             movers.append((number, left, top, left + width, top + height, mover.id, mover.plain))
     ends, file = np.cumsum([len(picture) for picture in pictures]), io.BytesIO()
-    np.savez(file, jpeg=np.concatenate(pictures), ends=ends, movers=np.array(movers, float).reshape(-1, 7))
+    rows = np.array(movers, float).reshape(-1, 7)
+    np.savez(file, jpeg=np.concatenate(pictures), ends=ends, movers=rows, fps=settings.fps)
     return file.getvalue()

@@ -18,7 +18,7 @@ from uav_mod.types import Proposals
 
 _WORK_SHARES = (0.07, 0.11, 0.11, 0.25, 0.25, 0.44, 0.7)
 """Of a scene's pixels: users' frames are shrunk by different amounts."""
-_CROPS_PER_SCENE, _FALSE_PER_SCENE = 7, 2
+_CROPS_PER_SCENE, _FALSE_PER_SCENE = 9, 2
 _WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.3, 0.4, 0.3
 _RIGHT_IOU, _OUTLINED_IOU = 0.1, 0.5
 _PLAIN_PX = 12

@@ -15,7 +15,7 @@ from uav_mod.training.data.sampling import AlignedScene
 from uav_mod.training.data.scenes import IGNORED, Scene
 from uav_mod.training.data.takes import GAP_S
 
-_SIZES_PX = (5, 60)
+_SIZES_PX = (6, 80)
 """In working pixels."""
 _RANGE_M = 200.0
 
@@ -58,14 +58,14 @@ def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> _Poses:
     spot = rng.uniform(0, 1, 2) * frame.shape[1::-1]
     patch = cv2.getRectSubPix(frame, (int(side * zoom) + 1,) * 2, spot.tolist(), patchType=cv2.CV_32F)
     picture = np.tanh((np.atleast_3d(cv2.resize(patch, (side, side))) - patch.mean()) / (patch.std() + 8))
-    picture *= rng.log_uniform(0.05, 1) if rng.happens(0.4) else 1
-    corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * rng.log_uniform(0.25, 0.9)), heading))
+    picture *= rng.log_uniform(0.02, 0.6) if rng.happens(0.5) else 1
+    corners = cv2.boxPoints(((side / 2, side / 2), (size_px, size_px * rng.log_uniform(0.18, 0.8)), heading))
     points = np.repeat(corners, 2, axis=0) + rng.normal(0, 0.03 * size_px, (8, 2))
     alpha = cv2.fillConvexPoly(
         np.zeros((side, side), np.float32), cv2.convexHull(np.rint(points).astype(np.int32)), (1,)
     )
     course = np.radians(heading + rng.normal(0, 60 if rng.happens(0.2) else 5))
-    shift = moves * max(1.2, size_px * rng.log_uniform(0.04, 0.5)) * np.array([np.cos(course), np.sin(course)])
+    shift = moves * max(1.2, size_px * rng.log_uniform(0.02, 0.4)) * np.array([np.cos(course), np.sin(course)])
     paint = rng.normal(0, rng.log_uniform(0.03, 0.6), picture.shape[2]).astype(np.float32)
     return [(picture + paint, alpha, step * shift) for step in range(4)]
 

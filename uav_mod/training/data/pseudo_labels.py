@@ -7,7 +7,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from uav_mod.training.data.candidates import Sighting, Track
+from uav_mod.training.data.candidates import Sighting, Track, changing_blobs
 from uav_mod.training.data.recovery import recover
 from uav_mod.training.data.rigid_test import Motion, classify
 from uav_mod.training.data.scenes import IGNORED
@@ -31,15 +31,18 @@ class Label(Enum):
 
 
 def label_frames(
-    pictures: Sequence[np.ndarray], find_tracks: Callable[[Shot], list[Track]], ignored: np.ndarray | None = None
+    pictures: Sequence[np.ndarray], find_tracks: Callable[[Shot], list[Track]] | None, ignored: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    """For frames one gap apart, maps of ids as the simulator would give. What is unclear or `ignored` is IGNORED."""
+    """For frames one gap apart, maps of ids as the simulator would give. What is unclear or `ignored` is IGNORED.
+
+    With no `find_tracks` nothing is a mover, and what may be one is unclear.
+    """
     ids: list[np.ndarray] = []
     for shot in split_into_shots(pictures, ignored):
         if len(shot) < _SHORTEST_SHOT_FRAMES:
             ids += [np.full_like(image, IGNORED) for image in shot.greys]
         else:
-            tracks = find_tracks(shot)
+            tracks = find_tracks(shot) if find_tracks else []
             ids += _painted(shot, tracks, list(map(judge, tracks, _motions(shot, tracks))))
     if ignored is not None:
         for each in ids:
@@ -55,7 +58,7 @@ def _motions(shot: Shot, tracks: Sequence[Track]) -> list[Counter[Motion]]:
             by_frame[sighting.frame].append((number, sighting))
     votes: list[Counter[Motion]] = [Counter() for _ in tracks]
     for frame, present in by_frame.items():
-        if frame % _TEST_EVERY_FRAMES == 0 or any(len(tracks[number]) == 1 for number, _ in present):
+        if frame % _TEST_EVERY_FRAMES == 0:
             for (number, _), motion in zip(present, classify(shot, frame, [each for _, each in present]), strict=True):
                 votes[number][motion] += 1
     return votes
@@ -64,11 +67,8 @@ def _motions(shot: Shot, tracks: Sequence[Track]) -> list[Counter[Motion]]:
 def judge(track: Track, votes: Counter[Motion]) -> Label:
     answers = max(1, votes.total() - votes[Motion.UNKNOWN])
     off_line, rigid = (votes[motion] > answers / 2 for motion in (Motion.OFF_LINE, Motion.RIGID))
-    if track[0].score is None:
-        # A blob may be a part of a mover, or several, so it can only be spared from being ground.
-        return Label.UNCLEAR if off_line or votes[Motion.UNKNOWN] else Label.GROUND
     # A score starts low and rises, so the better part of its life speaks for a track.
-    score, lasts = np.quantile([each.score or 0.0 for each in track], 0.75), len(track) >= _SHORTEST_LIFE_FRAMES
+    score, lasts = np.quantile([each.score for each in track], 0.75), len(track) >= _SHORTEST_LIFE_FRAMES
     if rigid:
         return Label.UNCLEAR if lasts and score >= _SURE_SCORE else Label.GROUND
     if lasts and score >= (_EVEN_SCORE if off_line else _SURE_SCORE):
@@ -77,7 +77,7 @@ def judge(track: Track, votes: Counter[Motion]) -> Label:
 
 
 def _painted(shot: Shot, tracks: Sequence[Track], labels: Sequence[Label]) -> list[np.ndarray]:
-    ids, unclear = ([np.zeros_like(image) for image in shot.greys] for _ in range(2))
+    ids, unclear, ground = ([np.zeros_like(image) for image in shot.greys] for _ in range(3))
     movers = [track for track, label in zip(tracks, labels, strict=True) if label is Label.MOVER]
     for track in sorted(movers, key=len, reverse=True):
         for sighting in track:
@@ -86,12 +86,22 @@ def _painted(shot: Shot, tracks: Sequence[Track], labels: Sequence[Label]) -> li
         seen = {sighting.frame for sighting in track}
         for sighting, direction in ((each, way) for each in track for way in (1, -1) if each.frame + way not in seen):
             _add_missed(shot, sighting, direction, ids, unclear)
-    for track in (track for track, label in zip(tracks, labels, strict=True) if label is Label.UNCLEAR):
-        for sighting in track:
-            unclear[sighting.frame][sighting.mask.place] |= sighting.mask.pixels
-    for own, doubt in zip(ids, unclear, strict=True):
+    for track, label in zip(tracks, labels, strict=True):
+        for sighting in track if label is not Label.MOVER else ():
+            (unclear if label is Label.UNCLEAR else ground)[sighting.frame][sighting.mask.place] |= sighting.mask.pixels
+    for frame, (own, doubt) in enumerate(zip(ids, unclear, strict=True)):
+        for mask in _unexplained(shot, frame, own | ground[frame]):
+            doubt[mask.place] |= mask.pixels
         own[(cv2.dilate(doubt, np.ones((2 * _UNCLEAR_MARGIN_PX + 1,) * 2, np.uint8)) > 0) & (own == 0)] = IGNORED
     return ids
+
+
+def _unexplained(shot: Shot, frame: int, judged: np.ndarray) -> list[Mask]:
+    """Changes that are neither a judged track's nor the rigid world's. Called ground, they would teach blindness."""
+    blobs = changing_blobs(shot, frame)
+    motions = classify(shot, frame, [Sighting(frame, blob) for blob in blobs]) if blobs else []
+    loose = (blob for blob, motion in zip(blobs, motions, strict=True) if motion in (Motion.OFF_LINE, Motion.UNKNOWN))
+    return [blob for blob in loose if not _is_taken(judged, blob)]
 
 
 def _add_missed(

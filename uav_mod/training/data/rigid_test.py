@@ -16,6 +16,7 @@ from uav_mod.training.data.shots import Shot
 SPAN_FRAMES = 6
 _LEAST_SPAN_FRAMES = 3
 _POINTS_PER_OBJECT = 10
+_RIM_PX = 3
 _SCENERY_POINTS = 500
 _LEAST_SCENERY_POINTS = 20
 _LINE_PX, _LINE_SHARE = 1.0, 0.05
@@ -42,7 +43,7 @@ def classify(shot: Shot, frame: int, sightings: Sequence[Sighting]) -> list[Moti
     end = max((min(frame + SPAN_FRAMES, len(shot) - 1), max(frame - SPAN_FRAMES, 0)), key=lambda end: abs(end - frame))
     if abs(end - frame) < _LEAST_SPAN_FRAMES:
         return [Motion.UNKNOWN] * len(sightings)
-    groups = [_scenery_points(shot, frame, sightings), *(_object_points(each) for each in sightings)]
+    groups = [_scenery_points(shot, frame, sightings), *(_object_points(each, shot.greys[frame]) for each in sightings)]
     owners = np.repeat(np.arange(-1, len(sightings)), [len(group) for group in groups])
     velocities = np.array([*(each.velocity for each in sightings), (0, 0)])[owners]
     here = np.vstack(groups)
@@ -74,12 +75,16 @@ def _scenery_points(shot: Shot, frame: int, sightings: Sequence[Sighting]) -> np
     return np.empty((0, 2)) if corners is None else (corners[:, 0] + 0.5) * step - 0.5
 
 
-def _object_points(sighting: Sighting) -> np.ndarray:
-    """Well inside it, since a point on its edge may follow the ground."""
+def _object_points(sighting: Sighting, image: np.ndarray) -> np.ndarray:
+    """Its best corners, since a plain roof seems to stand still. None is on its rim, which may follow the ground."""
     left, top, pixels = sighting.mask
+    if not pixels.size:
+        return np.empty((0, 2))
     depth = cv2.distanceTransform(np.pad(pixels, 1), cv2.DIST_L1, 3)[1:-1, 1:-1]
-    rows, columns = np.nonzero(depth >= max(1, depth.max() / 2))
-    chosen = np.unique(np.linspace(0, len(rows) - 1, _POINTS_PER_OBJECT * bool(len(rows))).astype(int))
+    rows, columns = np.nonzero(depth >= np.clip(depth.max() / 2, 1, _RIM_PX))
+    strength = cv2.cornerMinEigenVal(image[sighting.mask.place], 5)[rows, columns]
+    best = np.sort(np.argsort(-strength, kind="stable")[: max(_POINTS_PER_OBJECT, len(rows) // 6)])
+    chosen = best[np.unique(np.linspace(0, len(best) - 1, _POINTS_PER_OBJECT * bool(len(best))).astype(int))]
     return np.column_stack([columns[chosen] + left, rows[chosen] + top])
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects
 
 from uav_mod import boxes
 from uav_mod.config import Settings
@@ -22,7 +21,7 @@ from uav_mod.motion.window import Window
 from uav_mod.networks.shapes import work_size
 from uav_mod.simulation.rng import Rng
 from uav_mod.training.data.samples import Sample
-from uav_mod.training.data.scenes import IGNORED, Scene
+from uav_mod.training.data.scenes import IGNORED, Scene, mover_boxes
 from uav_mod.training.data.targets import WEIGHT_UNIT, scout_targets, shrunk
 from uav_mod.types import Clip
 
@@ -45,12 +44,7 @@ class AlignedScene:
 
     @cached_property
     def xyxy(self) -> np.ndarray:
-        """(256, 4), by id, and NaN where there is no such mover."""
-        xyxy = np.full((256, 4), np.nan)
-        for label, region in enumerate(find_objects(self.ids, max_label=IGNORED - 1), start=1):
-            if region:
-                xyxy[label] = region[1].start, region[0].start, region[1].stop, region[0].stop
-        return xyxy
+        return mover_boxes(self.ids)
 
     @property
     def movers(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.ndimage import find_objects
 
 from uav_mod.simulation import Flight, FlightSettings, SimulatedFrame
 from uav_mod.simulation.rng import Rng
@@ -32,6 +33,15 @@ class Scene:
     """(H, W) uint8, for the newest frame."""
     shifts: np.ndarray | None = None
     """(256, 2), by id: how far each mover goes over the ground in one gap, in pixels. None if that is unknown."""
+
+
+def mover_boxes(ids: np.ndarray) -> np.ndarray:
+    """(256, 4), by id, and NaN where there is no such mover."""
+    xyxy = np.full((256, 4), np.nan)
+    for label, region in enumerate(find_objects(ids, max_label=IGNORED - 1), start=1):
+        if region:
+            xyxy[label] = region[1].start, region[0].start, region[1].stop, region[0].stop
+    return xyxy
 
 
 def plan_scene(number: int, textures: str) -> tuple[FlightSettings, list[float]]:

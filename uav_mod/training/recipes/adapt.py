@@ -1,6 +1,7 @@
 """The default recipe: adapts the scout and the segmenters to unlabelled footage, and checks that it helped."""
 
 import hashlib
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -18,10 +19,9 @@ from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.settings import LOOKS
 from uav_mod.simulation.textures import Textures
 from uav_mod.tracking.score import TrackScore
-from uav_mod.training.data.candidates import changing_blobs, detected_tracks
+from uav_mod.training.data.candidates import detected_tracks
 from uav_mod.training.data.footage import open_footage
 from uav_mod.training.data.labelled_footage import LabelledFootage, scenes_of
-from uav_mod.training.data.mining import mine_crops
 from uav_mod.training.data.pasting import with_pasted_movers
 from uav_mod.training.data.samples import Samples, write_samples
 from uav_mod.training.data.sampling import align_scene
@@ -31,15 +31,19 @@ from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.loop import CHECKPOINT_NAME, check_identity
 from uav_mod.training.recipes.comparison import Comparison
 from uav_mod.training.recipes.held_out import HeldOutFootage
+from uav_mod.training.recipes.miners import CropMiner, TileMiner
 from uav_mod.training.recipes.settings import AdaptSettings
-from uav_mod.training.recipes.stage import Stage, host_engine, tile_flow, tile_miner
+from uav_mod.training.recipes.stage import SMALLEST_BATCH, TILE_PX, Stage
+from uav_mod.training.recipes.track_score import score_from_hindsight
 from uav_mod.weights.atomic import write_atomically
 from uav_mod.weights.complete import complete_weights
 from uav_mod.weights.folder import WeightsFolder
+from uav_mod.weights.names import LARGE_SCOUT
 
 REPORT_FILES = ("report.json", "changes.jpg")
 _SEGMENTERS = {"fast": ["segmenter_dis"], "accurate": ["segmenter_raft"], "both": ["segmenter_dis", "segmenter_raft"]}
 _TILES_PER_SCENE = {"segmenter_dis": 16, "segmenter_raft": 8}
+_TILES_PER_BATCH = 24
 _CANDIDATE_SCORE = 0.15
 """Hindsight gets even faint tracks to judge."""
 _OWN_SHARE = 0.5
@@ -59,14 +63,17 @@ def train_adapted(
     paths = [source.path for source in open_footage(inputs, settings.topic)]
     IgnoreMask(settings.ignore_mask)  # Refuses a bad one now.
     digest = _digest(paths, settings, seed)
-    check_identity(out / "training" / "scout", _identity(digest) | {"seed": seed})
+    for scout in ("scout", LARGE_SCOUT):
+        check_identity(out / "training" / scout, _identity(digest) | {"seed": seed})
     new_round = partial(_Round, paths, settings, seed, digest)
     start = out / "training" / f"start_{digest}"
     with joined_workers() as workers:
         # A run keeps its starting weights, so that it can go on after an upgrade has replaced the bundled ones.
         if not all(workers.gathered((start / _WHOLE).exists())):
             if settings.from_scratch:
-                new_round(out=start, start=None).train(steps)
+                first = start / "training" / "first"
+                new_round(out=first, start=None).train(math.ceil(steps / 2))
+                new_round(out=start, start=first).train(steps)
             if os.environ.get("LOCAL_RANK", "0") == "0":
                 _complete_start(start, out, settings)
             workers.wait()
@@ -84,15 +91,18 @@ class _Round:
         self._out, self._start, self._settings, self._seed = out, start, settings, seed
         self._identity, self._cache = _identity(digest), out / "training" / f"shards_{digest}"
         presets = ("both" if torch.cuda.is_available() else "fast") if settings.presets == "auto" else settings.presets
-        self._networks, self._preset = ["scout", *_SEGMENTERS[presets]], "accurate" if presets == "accurate" else "fast"
-        self._flows = {
-            name: tile_flow(name, settings.raft_weights, bfloat16=settings.cpu_bfloat16) for name in self._networks[1:]
-        }
+        self._preset = "accurate" if presets == "accurate" else "fast"
+        self._entries = WeightsFolder(start).entries() if start else {}
+        large = LARGE_SCOUT if LARGE_SCOUT in self._entries else "scout"
+        scouts = {"fast": ["scout"], "accurate": [large], "both": ["scout", large]}[presets]
+        self._networks = [*dict.fromkeys(scouts), *_SEGMENTERS[presets]]
+        for name in _SEGMENTERS[presets]:
+            self._tile_miner(name).flow()  # Refuses bad RAFT weights now.
         teacher = self._detector(start, min_score=_CANDIDATE_SCORE) if start else None
         self._footage = LabelledFootage(
             inputs,
             self._cache,
-            partial(detected_tracks, detector=teacher) if teacher else changing_blobs,
+            partial(detected_tracks, detector=teacher) if teacher else None,
             topic=settings.topic,
             windows=settings.windows,
             ignore=IgnoreMask(settings.ignore_mask),
@@ -103,23 +113,42 @@ class _Round:
     def train(self, steps: int) -> None:
         for name in self._networks:
             self._train_network(name, steps)
+        if self._settings.from_scratch:
+            with joined_workers() as workers:
+                if workers.leads:
+                    self._train_track_score()
+                workers.wait()
+
+    def _train_track_score(self) -> None:
+        """The bundled one has learnt from the simulator. The first round has no movers to fit another to."""
+        TrackScore.untrained().save(self._out, self._identity)
+        complete_weights(self._out)
+        if self._start:
+            takes = self._footage.read([take for take in self._footage.takes if take.training])
+            shots = ((pictures[: take.training[-1] + 1], ids) for take, pictures, ids in takes)
+            score_from_hindsight(self._detector(self._out), shots, self._seed).save(self._out, self._identity)
 
     def _train_network(self, name: str, steps: int) -> None:
-        settings, scratch, miner = self._settings, self._settings.from_scratch, self._miner(name)
-        training, validation = self._own_samples(name, miner)
+        settings, scratch, is_scout = self._settings, self._settings.from_scratch, name.startswith("scout")
+        # The scouts share their samples.
+        miner, kind = (CropMiner(), "scout") if is_scout else (self._tile_miner(name), name)
+        training, validation = self._own_samples(kind, miner)
         sources = [(training, 1.0)]
         if settings.rehearsed_scenes and not scratch:
-            sources = [(training, _OWN_SHARE), (self._rehearsal(name, miner), 1 - _OWN_SHARE)]
+            sources = [(training, _OWN_SHARE), (self._rehearsal(kind, miner), 1 - _OWN_SHARE)]
         stage = Stage(
             name=name,
-            start=(self._start, name) if self._start else None,
+            start=self._start,
+            provenance=self._identity,
+            tile_px=self._tile_px(name),
+            batch_size=SMALLEST_BATCH if is_scout else _TILES_PER_BATCH,
             steps=steps,
             learning_rate=_RATE_FROM_SCRATCH if scratch else _RATE,
             seed=self._seed,
             cpu_bfloat16=settings.cpu_bfloat16,
             kept_share=0.0 if scratch else _KEPT_SHARE,
         )
-        stage.train(sources, validation, self._out, self._identity)
+        stage.train(sources, validation, self._out)
 
     def conclude(self, start: Path) -> Comparison:
         """Completes the folder, and puts the starting networks back if the new ones are worse."""
@@ -139,11 +168,18 @@ class _Round:
         files = {"raft_weights": self._settings.raft_weights, "ignore_mask": self._settings.ignore_mask}
         return Detector(Settings.from_preset(self._preset, weights=weights, **files, **changes))
 
-    def _miner(self, name: str) -> Miner:
-        if name == "scout":
-            return mine_crops
-        scout = host_engine(self._start or self._out, "scout")
-        return tile_miner(scout, self._flows[name], _TILES_PER_SCENE[name])
+    def _tile_px(self, name: str) -> int:
+        return self._entries[name].extras.get("tile_px", TILE_PX) if self._entries else TILE_PX
+
+    def _tile_miner(self, name: str) -> TileMiner:
+        return TileMiner(
+            segmenter=name,
+            scout=self._start or self._out,
+            tile_px=self._tile_px(name),
+            per_scene=_TILES_PER_SCENE[name],
+            raft_weights=self._settings.raft_weights,
+            cpu_bfloat16=self._settings.cpu_bfloat16,
+        )
 
     def _own_samples(self, name: str, miner: Miner) -> tuple[Samples, Samples]:
         """For training and for validation."""
@@ -180,7 +216,7 @@ class _Round:
             looks=LOOKS if settings.rehearsed_looks == "all" else ["day"],
             textures=settings.textures,
         )
-        return Samples(shards)
+        return Samples(list(shards))
 
 
 def _identity(digest: str) -> dict[str, str | int]:
@@ -202,8 +238,6 @@ def _complete_start(start: Path, out: Path, settings: AdaptSettings) -> None:
     if (out / "training" / "scout" / CHECKPOINT_NAME).exists() and (out / "settings.json").exists():
         # A run of the first release kept no starting weights. What it has learnt stands in.
         _copy_networks(out, start, WeightsFolder(out).entries())
-    if settings.from_scratch:
-        TrackScore.untrained().save(start, {"recipe": "adapt"})  # The bundled one has learnt from the simulator.
     complete_weights(start, settings.weights)
     complete_weights(start)
     write_atomically(start / _WHOLE, b"")

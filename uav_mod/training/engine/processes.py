@@ -1,0 +1,32 @@
+"""One process for each core, to render, mine and fly while the main one trains."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+
+import cv2
+import torch
+
+Map = Callable[..., Iterator]
+"""The built-in `map`, or a pool's, which starts on every item at once."""
+
+_NICENESS = 5
+"""The main process feeds the GPU, and must not wait for a core."""
+
+
+@contextmanager
+def process_map() -> Iterator[Map]:
+    # A forked process cannot use CUDA.
+    pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), multiprocessing.get_context("spawn"), _start_process)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_process() -> None:
+    os.nice(_NICENESS)
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
