@@ -97,3 +97,16 @@ def test_subfolders_give_towns_and_grey_pictures_give_thermal_ground(tmp_path):
     assert any(np.allclose(ground, (0, 0, 200), atol=8) for ground in grounds("day"))
     assert not any(ground.max() < 8 for ground in grounds("day"))
     assert any(ground.max() < 8 for ground in grounds("thermal"))
+
+
+def test_drab_vehicles_stand_out_less_from_the_road():
+    def contrast(drab_share):
+        values = []
+        for seed in range(4):
+            frame = first_frame(scene="motorway", seed=seed, pitch_deg=90, pixels_per_metre=5, drab_share=drab_share)
+            movers = frame.ids > 0
+            around = (cv2.dilate(movers.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & ~movers
+            values.append(np.median(np.abs(frame.image[movers] - np.median(frame.image[around], axis=0))))
+        return np.mean(values)
+
+    assert contrast(1.0) < 0.75 * contrast(0.0)

@@ -42,6 +42,9 @@ class FlightSettings:
     pixels_per_metre: float = setting(0.0, "Scale at the frame's centre; 0 for any.", limits=(0, 500))
     movers: int = setting(-1, "About how many movers are in view; -1 for any.", limits=(-1, 500))
     mover_kinds: str = setting("any", "What moves.", choices=("any", "vehicles", "walkers"))
+    drab_share: float = setting(
+        0.0, "The share of vehicles in nearly the road's colour; it adds lorries too.", limits=(0, 1)
+    )
     stopping_share: float = setting(0.2, "The share of movers that stop and start.", limits=(0, 1))
     stop_s: float = setting(0.0, "How long each stop lasts; 0 for a few seconds.", limits=(0, 600))
     bridges: int = setting(-1, "Bridges over the main road of a scene with lanes; -1 for any.", limits=(-1, 20))

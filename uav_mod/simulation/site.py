@@ -54,6 +54,8 @@ class Site:
         self._water: np.ndarray | None = None
         self.roads: list[Road] = []
         self.is_photograph = False
+        self.tarmac: np.ndarray | None = None
+        """The colour of the roads, once they are painted."""
         self.water_half_m = 0.0
         """The waterway runs along x, this far to either side."""
 
@@ -114,7 +116,7 @@ class Site:
 
     def paint_roads(self) -> None:
         rng = self._rng
-        tarmac = rng.uniform(55, 185) * (1 + rng.normal(0, 0.03) * np.array([1, 0, -1]))
+        self.tarmac = tarmac = rng.uniform(55, 185) * (1 + rng.normal(0, 0.03) * np.array([1, 0, -1]))
         verge, wear = draw_colour(rng, rng.pick((PAVING, PAVING, EARTH))), rng.log_uniform(0.04, 0.4)
         for road in self.roads:
             rows = self._rows(road, road.half_m + road.pavement_m)

@@ -52,7 +52,7 @@ def _stretches(stage: Stage, reach_m: float) -> Iterator[tuple[Road, float, floa
 
 def _vehicle(stage: Stage, kerbside: bool) -> Body:
     riders = 0.1 * (stage.path.pixels_per_metre > 6) * (4 if kerbside else 1)
-    return stage.body(stage.rng.pick(("car", "lorry", "rider"), (1, 0.11, riders)))
+    return stage.body(stage.rng.pick(("car", "lorry", "rider"), (1, 0.11 + stage.settings.drab_share, riders)))
 
 
 def _platoons(

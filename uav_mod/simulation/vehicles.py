@@ -1,5 +1,7 @@
 """Cars, lorries and boats as solid bodies. `fine` adds what only shows from close by."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from uav_mod.simulation.mesh import Mesh, Part, box, joined, loft
@@ -137,6 +139,19 @@ def box_car(textures: Textures, fine: bool, long_share: float = 0.2) -> Mesh:
         faces.append(box((share * length, (share + 0.12) * length), (-0.85 * half, 0.85 * half), (height,) * 2, glass))
     grain = textures.grain(rng.log_uniform(0.05, 1.5))
     return Mesh([joined(*faces)], convex=True, warmth=rng.uniform(0, 120), grain=grain)
+
+
+def repainted(vehicle: Mesh, colour: np.ndarray, rng: Rng) -> Mesh:
+    """The paint of its roof becomes nearly `colour`."""
+    faces = vehicle.points
+    areas = np.linalg.norm(np.cross(faces[:, 3] - faces[:, 1], faces[:, 2] - faces[:, 0]), axis=1)
+    old, new = vehicle.colours[np.argmax(areas * faces[..., 2].min(axis=1))], colour * rng.normal(1, 0.08)
+    new = np.clip(new + rng.normal(0, 5, 3), 0, 255)
+    parts = [
+        replace(part, colours=np.where((part.colours == old).all(1)[:, None], new, part.colours))
+        for part in vehicle.parts
+    ]
+    return replace(vehicle, parts=parts, gloss=0.0)
 
 
 def boat(textures: Textures, fine: bool) -> Mesh:

@@ -68,8 +68,9 @@ def _emphasis(rng: Rng) -> dict[str, Any]:
     tiny_walkers = {"scene": "group", "pixels_per_metre": rng.log_uniform(4, 10)}
     near_walkers = {"scene": "group", "pixels_per_metre": rng.log_uniform(15, 55)}
     distant_traffic = {"scene": "traffic", "pixels_per_metre": rng.log_uniform(2, 5)}
+    drab_traffic = {"scene": "traffic", "pixels_per_metre": rng.log_uniform(4, 14), "drab_share": 0.45}
     options: list[dict[str, Any]] = [{}, {"scene": "crowd"}, {"scene": "roadside"}]
-    return rng.pick([*options, tiny_walkers, near_walkers, distant_traffic], (76, 3, 4, 6, 6, 5))
+    return rng.pick([*options, tiny_walkers, near_walkers, distant_traffic, drab_traffic], (66, 3, 4, 6, 7, 5, 9))
 
 
 def _over_tall_buildings(rng: Rng) -> dict[str, Any]:
