@@ -127,7 +127,7 @@ def adapt(out: Path, data: Path, steps: int, settings: AdaptSettings) -> None:
 
 
 def scratch(out: Path, data: Path, steps: int, settings: AdaptSettings) -> None:
-    inputs = videos((patrol(seed, "day", data, 2.0) for seed in range(3000, 3030)), out / "flights")
+    inputs = videos((patrol(seed, "day", data, 2.0) for seed in range(3000, 3080)), out / "flights")
     weights = timed_training(inputs, out / "scratch", replace(settings, from_scratch=True), steps)
     n = on_rendered_clips(Detector(weights=weights), data)
     print(f"JI {n.ji:.3f}, precision {n.precision:.3f}, recall {n.recall:.3f}, F1 {n.f1:.3f}")
