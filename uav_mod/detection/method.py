@@ -39,7 +39,7 @@ class Method(Protocol):
 class TiledMethod:
     def __init__(self, runtime: Runtime, frame_size: Size, ignore: IgnoreMask) -> None:
         models = runtime.models
-        views = Views.of(frame_size, models.settings, instances=models.entry("scout").instances)
+        views = Views.of(frame_size, models.settings, instances=models.weights.entry("scout").instances)
         self.ops, self._ignored = _image_ops(runtime, frame_size, views.work), ignore.sized(frame_size)
         self._align, self.refine = Aligner(), Refiner(runtime, self.ops)
         self.proposer = Proposer(Scouting(runtime.load("scout"), runtime.batched, self.ops, views))

@@ -20,6 +20,8 @@ _FINEST_STEP = 1.2
 _MOST_WEAK_CUES = 6
 _NESTED_SHARE = 0.5
 """Of the smaller box."""
+_MEMBER_SHARE = 0.1
+"""Of a group's box. Anything smaller may be a large object's wheel or window."""
 
 
 class Proposer:
@@ -34,6 +36,7 @@ class Proposer:
             found = found.joined(self.scouting.look(clip, strips))
         if self.scouting.views.wide is None:
             return found, np.zeros(len(tracks), bool)
+        found = without_groups(found, clip.frame_per_work[0])
         small = (lengths_in_view(found) < _SMALL_PX) & (found.step > _FINEST_STEP)
         if self.scouting.views.strips == 1:  # That view was as fine as any crop.
             return found.take(~small), np.zeros(len(tracks), bool)
@@ -45,7 +48,21 @@ class Proposer:
         if not len(cues):
             return found, waiting
         close = self.scouting.look(clip, cover(cues))
-        return found.joined(close.take((boxes.intersection(close.xyxy, cues) > 0).any(axis=1))), waiting
+        asked = (boxes.intersection(close.xyxy, cues) > 0).any(axis=1)
+        return found.joined(close.take(asked)), waiting
+
+
+def without_groups(found: Proposals, work_step: float) -> Proposals:
+    """The wide view joins neighbours and their shadows. Where a finer view is surer of a member, that view is right."""
+    is_wide = found.step > 1.5 * work_step
+    wide = np.flatnonzero(is_wide)
+    if not len(wide):
+        return found
+    areas = boxes.area(found.xyxy)
+    inside = boxes.intersection(found.xyxy[wide], found.xyxy) > _NESTED_SHARE * areas
+    surer = found.logit > found.logit[wide, None]
+    members = inside & surer & (areas > _MEMBER_SHARE * areas[wide, None]) & ~is_wide
+    return found.take(np.delete(np.arange(len(found)), wide[members.any(axis=1)]))
 
 
 def _turns(clip: Clip, tracks: Tracks, large_xyxy: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -20,10 +20,11 @@ from uav_mod.types import Clip, Proposals, Tracks
 _BUDGET_SLACK = 1.3
 _TILE_SHARE = 0.6
 """Of the logit; the rest is the scout's, which sees more of the surroundings."""
-_EDGE_LOGIT, _INSTANCE_EDGE_LOGIT = -0.7, -1.3
+_EDGE_LOGIT, _INSTANCE_EDGE_LOGIT = -0.7, -0.9
 """A tile's logits include the doubt that anything moves there, and which object is meant. Given both, the edge lies
 further out."""
 _LEAST_AREA_SHARE = 0.9
+_SAME_IOU = 0.5
 _LEAST_OVERLAP = 0.3
 """Of the smaller box. A blob that shares less with its region is a neighbour."""
 
@@ -57,6 +58,10 @@ class Refiner:
         logits, flows, pixels = self.segment(**tile_request(tiles, regions.xyxy, clip))
         logits = within_frame(logits, tiles, clip.size)
         outlined, numbers = read_tiles(logits, tiles, regions.xyxy, self._instances)
+        # With only a track to go by, the tile must show that object, and not its shadow or its neighbour.
+        fits = boxes.iou(outlined.xyxy, regions.xyxy)[np.arange(len(numbers)), numbers] > _SAME_IOU
+        fits |= regions.outline[numbers].astype(bool)
+        outlined, numbers = outlined.take(fits), numbers[fits]
         if len(outlined):
             velocity, sigma = measure_velocities(outlined, numbers, pixels, flows, clip.ages_s)
             outlined = replace(outlined, velocity=velocity, velocity_sigma=sigma)

@@ -15,7 +15,8 @@ _SAME_IOU = 0.2
 _WHOLE_IOU, _WHOLE_SHARE = 0.35, 0.65
 """A proposal that overlaps its track less, or has less of its area, is at best a part of it."""
 _PART_SHARE = 0.5
-_OUTWARDS = np.array([-1, -1, 1, 1])
+_MEMBER_SHARE, _SURE_LOGIT = 0.4, 2.0
+"""A proposal with less of its track's area, and surer, is an object of its own. A mere part is seldom so sure."""
 _USUAL_LENGTH_PX = 14
 """Of an object in the view that would have found it."""
 
@@ -32,7 +33,11 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float) -> Prop
     is_whole = (overlap[:, :-1] > _WHOLE_IOU) & (
         boxes.area(proposals.xyxy)[:, None] > _WHOLE_SHARE * boxes.area(tracks.xyxy)
     )
-    unseen = (tracks.score > 0.5) & ~is_whole.any(axis=0)
+    # A track that has grown over its neighbours would otherwise feed on its own box for good.
+    inside = boxes.intersection(proposals.xyxy, tracks.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)[:, None]
+    is_member = inside & (proposals.logit > _SURE_LOGIT)[:, None]
+    is_member &= boxes.area(proposals.xyxy)[:, None] < _MEMBER_SHARE * boxes.area(tracks.xyxy)
+    unseen = (tracks.score > 0.5) & ~(is_whole | is_member).any(axis=0)
     regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], proposals, work_step))
     return regions.take(np.argsort(-np.append(seen_urgencies, _UNSEEN_URGENCY * urgencies[unseen]), kind="stable"))
 
@@ -41,7 +46,5 @@ def _unseen_regions(xyxy: np.ndarray, proposals: Proposals, work_step: float) ->
     """The scout may have seen parts of such an object, as the two ends of a plain lorry."""
     is_part = boxes.intersection(xyxy, proposals.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)
     logits = np.where(is_part, proposals.logit, _UNSEEN_LOGIT).max(axis=1, initial=_UNSEEN_LOGIT)
-    outwards = np.where(is_part[..., None], proposals.xyxy * _OUTWARDS, -np.inf).max(axis=1, initial=-np.inf)
-    xyxy = np.maximum(xyxy * _OUTWARDS, outwards) * _OUTWARDS
     steps = np.minimum(boxes.sizes(xyxy).max(axis=1) / _USUAL_LENGTH_PX, work_step)
     return as_proposals(xyxy, logits, steps)

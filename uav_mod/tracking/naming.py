@@ -8,7 +8,7 @@ from uav_mod.types import Size
 
 _PRICE = 0.32
 """Log odds above `min_score`, times seconds. It is more than any one frame can earn."""
-_CLUTTER_PRICE = 1.0
+_CLUTTER_PRICE = 0.6
 """What is added among nothing but clutter."""
 _MOST_MARGIN = 3.0
 _IDLE_MARGIN = 0.5

@@ -1,0 +1,28 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from uav_mod.detection.masks import as_proposals
+from uav_mod.detection.propose import without_groups
+from uav_mod.detection.regions import rank_regions
+
+GROUP, MEMBER, SPECK = [100, 100, 190, 160], [100, 100, 125, 160], [150, 150, 158, 158]
+
+
+def proposals(*rows):
+    """Each row is a box, its logit and its view's step."""
+    return as_proposals(*(np.array(column, float) for column in zip(*rows, strict=True)))
+
+
+@pytest.mark.parametrize(("inner", "logit", "group_stays"), [(MEMBER, 3, False), (MEMBER, 1, True), (SPECK, 3, True)])
+def test_the_wide_view_gives_way_only_to_a_surer_member(inner, logit, group_stays):
+    kept = without_groups(proposals((GROUP, 2, 9), (inner, logit, 3)), work_step=3)
+    assert kept.xyxy.tolist() == [GROUP] * group_stays + [inner]
+
+
+@pytest.mark.parametrize(("logit", "track_gets_a_tile"), [(3, False), (1, True)])
+def test_a_track_over_a_sure_member_is_not_kept_alive_by_its_own_box(logit, track_gets_a_tile):
+    track = SimpleNamespace(xyxy=np.array([GROUP], float), score=np.array([0.9]), since_refined_s=np.array([0.1]))
+    regions = rank_regions(proposals((MEMBER, logit, 3)), track, work_step=3)
+    assert (GROUP in regions.xyxy.tolist()) == track_gets_a_tile
