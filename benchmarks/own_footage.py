@@ -29,13 +29,13 @@ from uav_mod.simulation import Flight, FlightSettings
 from uav_mod.simulation.clip_folder import write_clip
 from uav_mod.simulation.rng import Rng
 from uav_mod.training.recipes.adapt import train_adapted
-from uav_mod.training.recipes.bundled import Recipe
+from uav_mod.training.recipes.bundled import PLANS, train_plan
 from uav_mod.training.recipes.settings import AdaptSettings, BundledSettings
 from uav_mod.weights.complete import complete_weights
 
 WARM_UP_FRAMES = 10
 UNSEEN_LOOKS = ("night", "thermal")
-LABELLED_SIZE = 0.1
+LABELLED_SIZE = 0.04
 
 
 def patrol(seed: int, look: str, data: Path, seconds: float) -> Flight:
@@ -107,9 +107,9 @@ def real(out: Path, data: Path, steps: int, settings: AdaptSettings) -> None:
 
 def labelled_weights(out: Path, data: Path, looks: str, bfloat16: bool) -> Path:
     settings = BundledSettings(textures=str(data / "textures"), looks=looks, size=LABELLED_SIZE, cpu_bfloat16=bfloat16)
-    recipe = Recipe(out / looks, settings, seed=0)
-    recipe.train_scout()
-    recipe.train("segmenter_dis", recipe.tiles("segmenter_dis"))
+    for name, plan in PLANS.items():
+        if plan.network != "segmenter_raft":
+            train_plan(name, out / looks, settings, seed=0)
     complete_weights(out / looks)
     return out / looks
 

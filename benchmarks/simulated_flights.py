@@ -93,9 +93,7 @@ def delay(detector: Detector, textures: str) -> None:
             delays += delays_s(detector, Flight(flight(seed=seed)), under_px)
             if len(delays) >= 50:
                 break
-        print(
-            f"{name}: {len(delays)} starts and entries, median {np.median(delays):.2f} s, {np.isinf(delays).sum()} missed"
-        )
+        print(f"{name}: {len(delays)} delays, median {np.median(delays):.2f} s, {np.isinf(delays).sum()} never found")
 
 
 def empty(detector: Detector, textures: str) -> None:

@@ -20,7 +20,6 @@ from uav_mod.results import Result, Status
 from uav_mod.runtime.backends import open_runtime
 from uav_mod.stopwatch import Stopwatch
 from uav_mod.tracking.objects import measured_objects, predicted_objects, union_mask
-from uav_mod.tracking.score import TrackScore, score_name
 from uav_mod.tracking.tracker import Tracker
 from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Frame, Size, Tracks
 
@@ -38,8 +37,9 @@ class Detector:
         self._ignore = IgnoreMask(self.settings.ignore_mask)
         self._runtime = open_runtime(self.settings)
         self.description = self._runtime.description
-        score = TrackScore.load(self.settings.weights, score_name(self._runtime.models.scout))
-        self.tracker = Tracker(first_id=first_track_id, trusting=self.settings.whole_frame, score=score)
+        self.tracker = Tracker(
+            first_id=first_track_id, trusting=self.settings.whole_frame, weights=self.settings.weights
+        )
         self._ground, self._stopwatch = GroundLocator(), Stopwatch()
         self._size: Size | None = None
         self._method: Method

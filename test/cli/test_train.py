@@ -124,13 +124,13 @@ def test_the_bundled_recipe_makes_every_tiled_network(tmp_path, monkeypatch):
     state = torchvision.models.optical_flow.raft_small().state_dict()
     save_file({name: value.clone() for name, value in state.items()}, tmp_path / "raft.safetensors")
     short = FlightSettings.demo(seconds=0.6, fps=10.0, width=256, height=144)
-    monkeypatch.setattr("uav_mod.training.recipes.bundled.plan_flight", lambda *_: short)
+    monkeypatch.setattr("uav_mod.training.recipes.track_score.plan_flight", lambda *_: short)
     words = ["--recipe", "bundled", "--size", "0.0002", "--raft-weights", tmp_path / "raft.safetensors"]
     assert main(["train", "--out", tmp_path / "weights", *words]) == 0
     made = WeightsFolder(tmp_path / "weights")
-    for name in ("scout", "scout_large", "segmenter_dis", "segmenter_raft"):
+    for name in ("scout", "segmenter_dis", "segmenter_raft"):
         assert (made.entry(name).provenance["recipe"], made.entry(name).provenance["size"]) == ("bundled", 0.0002)
-    assert [made.entry(name).provenance["flights"] for name in ("track_score", "track_score_large")] == [1, 1]
+    assert made.entry("track_score").provenance["flights"] == 1
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import safetensors.numpy
 
 from uav_mod.errors import WeightsError
 from uav_mod.tracking.cues import CUES
-from uav_mod.tracking.score import TrackScore
+from uav_mod.tracking.score import NAME, VERSION_1_NAME, TrackScore
 from uav_mod.weights.folder import NetworkEntry, WeightsFolder
-from uav_mod.weights.names import SCORE, VERSION_1_SCORE
 
 SAMPLES = np.random.default_rng(0).normal(0.5, 1, (200, len(CUES)))
 
@@ -29,11 +28,11 @@ def test_a_folder_without_one_gets_the_bundled_score(tmp_path):
 
 def test_version_1_networks_get_the_score_that_was_fitted_to_them(tmp_path):
     WeightsFolder(tmp_path).write("scout", NetworkEntry("Scout", {"instances": False}), onnx=b"")
-    stored = safetensors.numpy.load(WeightsFolder().safetensors(VERSION_1_SCORE))
+    stored = safetensors.numpy.load(WeightsFolder().safetensors(VERSION_1_NAME))
     assert (TrackScore.load(tmp_path).hidden == stored["hidden"]).all()
 
 
 def test_a_score_of_other_cues_is_refused(tmp_path):
-    WeightsFolder(tmp_path).write(SCORE, NetworkEntry("TrackScore", {"cues": ["logit"]}), safetensors=b"")
+    WeightsFolder(tmp_path).write(NAME, NetworkEntry("TrackScore", {"cues": ["logit"]}), safetensors=b"")
     with pytest.raises(WeightsError, match="other cues"):
         TrackScore.load(tmp_path)

@@ -28,36 +28,18 @@ _MODULES = {
 }
 
 
-def save_network(
-    folder: str | Path,
-    name: str,
-    module: nn.Module,
-    arguments: Mapping[str, Any],
-    *,
-    compact: bool = False,
-    **extras: Any,
-) -> None:
-    """`arguments` are the constructor's. The extra named `provenance` may be any JSON. `module` is left as it is.
-
-    A `compact` network has its kernels in half precision, and is exported only when it is first used.
-    """
+def save_network(folder: str | Path, name: str, module: nn.Module, arguments: Mapping[str, Any], **extras: Any) -> None:
+    """`arguments` are the constructor's. The extra named `provenance` may be any JSON. `module` is left as it is."""
     kind, provenance = type(module).__name__, extras.pop("provenance", None)
     state = {key: value.detach().cpu().contiguous() for key, value in module.state_dict().items()}
     entry = NetworkEntry(kind, dict(arguments), extras, provenance)
-    if compact:
-        state = {key: value.half() if value.ndim > 1 else value for key, value in state.items()}
-    files = {} if compact else {"onnx": exported(module, entry)}
-    WeightsFolder(folder).write(name, entry, **files, safetensors=safetensors.torch.save(state))
-
-
-def exported(module: nn.Module, entry: NetworkEntry) -> bytes:
     shapes = {
         "Scout": scout_shapes((96, 64), 2, instances=entry.instances),
         "TileSegmenter": segmenter_shapes(48, 2, instances=entry.instances),
         "PaperNetwork": paper_shapes((48, 32), 2),
-    }[entry.kind]
-    has_objects = entry.kind == "Scout" and entry.instances
-    return to_onnx(module, shapes, outputs=["logits", "objects"] if has_objects else ["logits"])
+    }[kind]
+    onnx = to_onnx(module, shapes, outputs=["logits", "objects"] if kind == "Scout" and entry.instances else ["logits"])
+    WeightsFolder(folder).write(name, entry, onnx=onnx, safetensors=safetensors.torch.save(state))
 
 
 def load_network(folder: str | Path, name: str) -> nn.Module:

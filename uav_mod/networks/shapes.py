@@ -15,7 +15,7 @@ RAFT_MIN_SIDE_PX = 128
 CROP_SIZE = (64, 64)
 CROPS_PER_RUN = 8
 """An engine has a fixed batch. More crops take more runs, so a quiet frame does not pay for a crowded one."""
-_TILES_PER_RUN = {"dis": 4, "raft": 6}
+_TILES_PER_RUN = {"dis": 4, "raft": 8}
 _MULTIPLE_PX = 16
 _WIDE_SHRINK = 3
 _STRIPS = 6

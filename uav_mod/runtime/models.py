@@ -22,15 +22,13 @@ from uav_mod.networks.shapes import (
 from uav_mod.runtime.cache import cached, code_fingerprint, fingerprint, read_cached
 from uav_mod.runtime.needs import require
 from uav_mod.types import Size
-from uav_mod.weights.folder import NetworkEntry, WeightsFolder
-from uav_mod.weights.names import LARGE_SCOUT
+from uav_mod.weights.folder import WeightsFolder
 
 if TYPE_CHECKING:
     from torch import nn
 
 RAFT_NAMES = ("raft_tiles", "raft_pair")
 ANY_WORK_SIZE = (RAFT_MIN_SIDE_PX, RAFT_MIN_SIDE_PX)
-_NETWORK_FILES = ("export", "features", "scout", "segmenter", "unet")
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +38,6 @@ class Models:
         self.settings, self.weights = settings, WeightsFolder(settings.weights)
         self.segmenter = "paper" if settings.whole_frame else f"segmenter_{settings.flow}"
         self._extras = self.weights.entry(self.segmenter).extras
-        has_large = settings.flow == "raft" and LARGE_SCOUT in self.weights.entries()
-        self.scout = LARGE_SCOUT if has_large and not settings.whole_frame else "scout"
-        """The entry that runs under the name of "scout"."""
-
-    def entry(self, name: str) -> NetworkEntry:
-        return self.weights.entry(self._stored(name))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,7 +56,7 @@ class Models:
         size, batch = work_size(frame_size, self.settings.work_pixels), tiles_per_run(self.settings)
         runs = [(name, self.shapes(name, size, batch)) for name in self.names if name != "scout"]
         if "scout" in self.names:
-            views = scout_runs(frame_size, self.settings, instances=self.entry("scout").instances)
+            views = scout_runs(frame_size, self.settings, instances=self.weights.entry("scout").instances)
             return [("scout", shapes) for shapes in views] + runs
         return runs
 
@@ -73,25 +65,25 @@ class Models:
             return dense(size)
         if name == "raft_tiles":
             return raft_tiles_shapes(self.tile_px, tiles)
-        instances = self.entry(name).instances
+        instances = self.weights.entry(name).instances
         if name == "scout":
             return scout_shapes(size, instances=instances)
         return segmenter_shapes(self.tile_px, tiles, instances=instances)
 
     def has_onnx(self, name: str) -> bool:
         """Whether `onnx(name)` needs no download, export or torch."""
-        return self._comes_as_onnx(name) or read_cached(self._export_name(name)) is not None
+        return name not in RAFT_NAMES or read_cached(self._export_name(name)) is not None
 
     def onnx(self, name: str) -> bytes:
-        if self._comes_as_onnx(name):
-            return self.weights.onnx(self._stored(name))
-        return cached(self._export_name(name), lambda: self._export(name))
+        if name not in RAFT_NAMES:
+            return self.weights.onnx(name)
+        return cached(self._export_name(name), lambda: self._export_raft(name))
 
     def module(self, name: str) -> "nn.Module":
         if name not in RAFT_NAMES:
             from uav_mod.networks.export import load_network
 
-            return load_network(self.weights.path, self._stored(name))
+            return load_network(self.weights.path, name)
         require("RAFT", "torch", "torchvision")
         from uav_mod.networks.raft import PairRaft, TileRaft
         from uav_mod.networks.raft_weights import load_raft
@@ -99,26 +91,15 @@ class Models:
         raft = load_raft(self.settings.raft_model, self.settings.raft_weights)
         return (TileRaft if name == "raft_tiles" else PairRaft)(raft, **self._raft_arguments(name))
 
-    def _stored(self, name: str) -> str:
-        return self.scout if name == "scout" else name
-
-    def _comes_as_onnx(self, name: str) -> bool:
-        return name not in RAFT_NAMES and "onnx" in self.entry(name).suffixes
-
-    def _export(self, name: str) -> bytes:
-        require(f"the first use of {name}", "torch", "torchvision", "onnx")
-        from uav_mod.networks.export import exported, to_onnx
+    def _export_raft(self, name: str) -> bytes:
+        require("RAFT's first use", "torch", "torchvision", "onnx")
+        from uav_mod.networks.export import to_onnx
 
         module = self.module(name)
         log.info("exporting %s, once", name)
-        if name in RAFT_NAMES:
-            return to_onnx(module, self.shapes(name), outputs=["flows"])
-        return exported(module, self.entry(name))
+        return to_onnx(module, self.shapes(name), outputs=["flows"])
 
     def _export_name(self, name: str) -> str:
-        if name not in RAFT_NAMES:
-            code = code_fingerprint(*(f"networks/{file}.py" for file in _NETWORK_FILES))
-            return f"{name}-{fingerprint(self.weights.safetensors(self._stored(name)), code)}.export"
         code = code_fingerprint("networks/raft.py", "networks/export.py")
         return f"{name}-{fingerprint(self._raft_fingerprint, self._raft_arguments(name), code)}.export"
 

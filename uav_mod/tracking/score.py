@@ -10,12 +10,10 @@ import safetensors.numpy
 from uav_mod.errors import WeightsError
 from uav_mod.tracking.cues import CUES
 from uav_mod.weights.folder import NetworkEntry, WeightsFolder
-from uav_mod.weights.names import LARGE_SCORE, LARGE_SCOUT, SCORE, VERSION_1_SCORE
 
-
-def score_name(scout: str) -> str:
-    """Each scout has its own score."""
-    return LARGE_SCORE if scout == LARGE_SCOUT else SCORE
+NAME = "track_score"
+VERSION_1_NAME = "track_score_version_1"
+"""In the bundled folder: the same training, run on the networks that came in format version 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +39,17 @@ class TrackScore:
         return cls(linear, np.zeros(1), np.zeros((len(CUES), 0)), np.zeros(0), np.zeros(0))
 
     @classmethod
-    def load(cls, weights: str | Path = "", name: str = SCORE) -> "TrackScore":
+    def load(cls, weights: str | Path = "") -> "TrackScore":
         """A folder that has none gets the bundled score that was fitted to its kind of networks."""
-        folder = WeightsFolder(weights)
-        if name not in (entries := folder.entries()):
+        folder, name = WeightsFolder(weights), NAME
+        if NAME not in (entries := folder.entries()):
             has_old_scout = "scout" in entries and not entries["scout"].instances
-            folder, name = WeightsFolder(), VERSION_1_SCORE if has_old_scout else SCORE
+            folder, name = WeightsFolder(), VERSION_1_NAME if has_old_scout else NAME
         if folder.entry(name).arguments.get("cues") != list(CUES):
             raise WeightsError(f"{name} in {folder.path} was trained on other cues than this version measures")
         return cls(**safetensors.numpy.load(folder.safetensors(name)))
 
-    def save(self, weights: str | Path, provenance: Any, name: str = SCORE) -> None:
+    def save(self, weights: str | Path, provenance: Any, name: str = NAME) -> None:
         tensors = {key: np.ascontiguousarray(tensor, np.float32) for key, tensor in asdict(self).items()}
         entry = NetworkEntry(type(self).__name__, {"cues": list(CUES)}, provenance=provenance)
         WeightsFolder(weights).write(name, entry, safetensors=safetensors.numpy.save(tensors))

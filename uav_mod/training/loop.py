@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
@@ -30,10 +29,8 @@ LOG = logging.getLogger(__name__)
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _ADVICE = "remove it or choose another folder"
-FREE_ON_RESUME = ("steps", "warmup_steps", "checkpoint_every_s", "cuda_graphs")
+FREE_ON_RESUME = ("steps", "warmup_steps", "checkpoint_every_s")
 FREE_IF_LAST_IS_KEPT = ("validate_every", "validation_batches")
-_CURVE_POINTS = 2000
-"""Reading a step's loss makes the host wait for a GPU."""
 
 
 def fit(
@@ -115,21 +112,21 @@ class _Run:
             desc="training", initial=self._step, total=steps, unit="step", disable=not self._workers.leads
         ) as bar:
             while self._step < steps:
-                self._take_step(bar)
+                bar.set_postfix(loss=f"{self._take_step():.4f}", kept=self._best.step, refresh=False)
                 bar.update()
 
-    def _take_step(self, bar: tqdm) -> None:
-        learning_rate, outcome = self._options.learning_rate_at(self._step), self._trainer.train_step(self._step)
+    def _take_step(self) -> float:
+        learning_rate = self._options.learning_rate_at(self._step)
+        values = _values(self._trainer.train_step(self._step))
         self._step += 1
-        if self._logger and self._step % math.ceil(self._options.steps / _CURVE_POINTS) == 0:
-            values = _values(outcome)
+        if self._logger:
             self._logger.add("training", {**values, "learning_rate": learning_rate}, self._step)
-            bar.set_postfix(loss=f"{values['loss']:.4f}", kept=self._best.step, refresh=False)
         validates = self._step % self._options.validate_every == 0 or self._step == self._options.steps
         if validates:
             self._validate()
         if validates or time.monotonic() - self._saved_at_s >= self._options.checkpoint_every_s:
             self._save()
+        return values["loss"]
 
     def _validate(self) -> None:
         own = range(self._workers.rank, self._options.validation_batches, self._workers.count)

@@ -31,10 +31,6 @@ class NetworkEntry:
         """Whether a scout or a segmenter sees colour, and tells one object from the next."""
         return bool(self.arguments.get("instances", True))
 
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return tuple(self.sha256 or ("onnx", "safetensors"))
-
 
 class WeightsFolder:
     """An empty `path` is the bundled folder. Older formats are migrated as they are read, and left as they are."""
@@ -72,7 +68,7 @@ class WeightsFolder:
 
     def files(self, name: str) -> dict[str, bytes]:
         """By suffix, as `write` takes them."""
-        return {suffix: self._read(name, suffix) for suffix in self.entry(name).suffixes}
+        return {suffix: self._read(name, suffix) for suffix in self.entry(name).sha256 or ("onnx", "safetensors")}
 
     def write(self, name: str, entry: NetworkEntry, **files: bytes) -> None:
         """Adds or replaces one network, and keeps the others. `files` are by suffix."""

@@ -3,10 +3,8 @@ import pytest
 from scipy.special import expit
 
 from uav_mod import Detector
-from uav_mod.config import Settings
 from uav_mod.tracking.cues import CUES
-from uav_mod.training.data.long_flights import plan_flight, rendered_flight
-from uav_mod.training.recipes.track_score import train_track_score
+from uav_mod.training.recipes.track_score import FLIGHTS, train_track_score
 from uav_mod.training.track_fit import Examples, fit_score
 from uav_mod.weights.complete import complete_weights
 from uav_mod.weights.folder import WeightsFolder
@@ -24,7 +22,7 @@ def test_the_fit_finds_true_odds_and_ignores_a_cue_that_points_the_wrong_way():
 
 def test_the_stage_writes_a_score_that_the_detector_uses(tmp_path):
     complete_weights(tmp_path / "weights")
-    train_track_score(Settings(weights=tmp_path / "weights"), [rendered_flight(plan_flight(0, 0, ""), tmp_path)])
+    train_track_score(tmp_path / "weights", tmp_path / "flights", size=1 / FLIGHTS)
     assert WeightsFolder(tmp_path / "weights").entry("track_score").provenance["flights"] == 1
     trained, bundled = (Detector(weights=path).tracker.score for path in (str(tmp_path / "weights"), ""))
     assert np.isfinite(trained.linear).all() and trained.linear != pytest.approx(bundled.linear)

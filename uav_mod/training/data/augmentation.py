@@ -1,8 +1,11 @@
 """Random changes to a batch of samples that leave what moves in it as it was."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
+
+from uav_mod.training.data.samples import Sample
 
 _VECTOR_CHANNELS = {"flow": (0,), "flows": (0,), "geometry": (0, 2), "objects": (1, 5)}
 """Where an x is, with its y in the next channel."""
@@ -13,11 +16,13 @@ _UPRIGHT_SHARE = 0.7
 """People stand upright in most pictures, so most batches are only mirrored."""
 
 
-def augmented(batch: dict[str, Tensor], rng: np.random.Generator) -> dict[str, Tensor]:
-    greys = "frames" if "frames" in batch else "tiles"
-    batch = batch | {greys: _retoned(batch[greys], rng), "colour": _recoloured(batch["colour"], rng)}
+def augmented(sample: Sample, rng: np.random.Generator) -> dict[str, Tensor]:
+    _retone(sample["frames" if "frames" in sample else "tiles"], rng)
+    _recolour(sample["colour"], rng)
     flip, transpose = (False, False) if rng.random() < _UPRIGHT_SHARE else (rng.random(2) < 0.5).tolist()
-    return turned(batch, rng.random() < 0.5, flip, transpose)
+    return turned(
+        {name: torch.from_numpy(value) for name, value in sample.items()}, rng.random() < 0.5, flip, transpose
+    )
 
 
 def turned(batch: dict[str, Tensor], mirror: bool, flip: bool, transpose: bool) -> dict[str, Tensor]:
@@ -45,26 +50,24 @@ def quartered(batch: dict[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def _retoned(pictures: Tensor, rng: np.random.Generator) -> Tensor:
+def _retone(pictures: np.ndarray, rng: np.random.Generator) -> None:
     """Another camera's tone curve, for each sample. Some are negatives, as black-hot thermal video is."""
-    each = len(pictures), 1
-    curves = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3, each))
-    curves = np.where(rng.random(each) < 0.03, 1 - curves, curves)
-    tables = 255 * (curves * rng.uniform(0.6, 1.1, each) + rng.uniform(0, 0.25, each) * (rng.random(each) < 0.4))
-    levels = _beside(pictures, np.minimum(tables, 255).astype(np.uint8))
-    return levels.gather(1, pictures.flatten(1).long()).view_as(pictures)
+    levels = np.linspace(0, 1, 256)
+    for picture in pictures:
+        curve = levels ** np.exp(rng.normal(0, 0.3))
+        curve = 1 - curve if rng.random() < 0.03 else curve
+        table = 255 * (curve * rng.uniform(0.6, 1.1) + rng.uniform(0, 0.25) * (rng.random() < 0.4))
+        rows = picture.reshape(-1, picture.shape[-1])
+        rows[:] = cv2.LUT(rows, np.minimum(table, 255).astype(np.uint8))
 
 
-def _recoloured(colours: Tensor, rng: np.random.Generator) -> Tensor:
+def _recolour(colours: np.ndarray, rng: np.random.Generator) -> None:
     """Another saturation and white balance, and sometimes other hues, or none as from a grey camera."""
-    each = len(colours), 1, 1
-    saturation, shuffled = np.exp(rng.normal(0, 0.35, each)), np.eye(3)[rng.random((len(colours), 3)).argsort()]
-    hues = np.where(rng.random(each) < 0.15, shuffled, np.eye(3))
-    matrices = (saturation * hues + (1 - saturation) / 3) * np.exp(rng.normal(0, 0.06, (len(colours), 3, 1)))
-    matrices = np.where(rng.random(each) < _GREY_SHARE, (0, 1, 0), matrices)
-    mixed = _beside(colours, matrices.astype(np.float32)) @ colours.flatten(2).float()
-    return mixed.round().clamp(0, 255).byte().view_as(colours)
-
-
-def _beside(tensor: Tensor, values: np.ndarray) -> Tensor:
-    return torch.from_numpy(values).to(tensor.device, non_blocking=True)
+    for colour in colours:
+        if rng.random() < _GREY_SHARE:
+            colour[:] = colour[1]
+            continue
+        saturation = np.exp(rng.normal(0, 0.35))
+        hues = np.eye(3)[rng.permutation(3)] if rng.random() < 0.15 else np.eye(3)
+        matrix = (saturation * hues + (1 - saturation) / 3) * np.exp(rng.normal(0, 0.06, (3, 1)))
+        colour[:] = cv2.split(cv2.transform(cv2.merge(colour), matrix))

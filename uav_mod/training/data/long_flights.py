@@ -29,13 +29,20 @@ _SHAPES = (
 """Seven and seventeen have no common factor, so each scene meets each shape."""
 _MIXED_FLIGHTS = 68
 _TOWN = {"scene": "simple", "terrain": "town", "manoeuvre": "forward", "look": "day", "movers": 10}
+_FULL_HD = {"width": 1920, "height": 1080, "fps": 30.0, "seconds": 2.0}
 _LARGE_SHAPES = (
+    _TOWN | {"width": 1280, "height": 720, "fps": 15.0, "seconds": 2.5, "pixels_per_metre": 6.0},
     _TOWN | {"width": 1280, "height": 720, "fps": 30.0, "seconds": 1.5, "pixels_per_metre": 8.0, "altitude_m": 110.0},
     {"scene": "crowd", "width": 1920, "height": 1080, "fps": 20.0, "seconds": 1.5},
-    _TOWN | {"width": 1280, "height": 720, "fps": 15.0, "seconds": 2.5, "pixels_per_metre": 6.0},
 )
-"""They come last: tall towns and crowds, in frames large enough for strips, and with more objects than tiles."""
-FLIGHTS = _MIXED_FLIGHTS + 3 * len(_LARGE_SHAPES)
+"""Tall towns and crowds, in larger frames, and with more objects than tiles."""
+_WALKER_SHAPES = tuple(
+    _FULL_HD | {"scene": scene, "mover_kinds": "walkers", "movers": 14, "pixels_per_metre": scale}
+    for scene, scale in (("group", 7.0), ("open", 9.0), ("group", 16.0))
+)
+"""Slow and small, from a camera so quick that they take turns to be looked at."""
+_LAST_SHAPES = 3 * _LARGE_SHAPES + 4 * _WALKER_SHAPES
+FLIGHTS = _MIXED_FLIGHTS + len(_LAST_SHAPES)
 _JPEG_QUALITY = 92
 
 
@@ -54,24 +61,20 @@ class LabelledFrame:
 
 def plan_flight(number: int, seed: int, textures: str) -> FlightSettings:
     plain = FlightSettings(width=768, height=432, scene=_SCENES[number % len(_SCENES)], textures=textures)
-    shapes: tuple[dict, ...] = _SHAPES if number % FLIGHTS < _MIXED_FLIGHTS else _LARGE_SHAPES
-    return replace(plain, seed=FIRST_SEED * (1 + seed) + number, **shapes[number % len(shapes)])
+    last = number % FLIGHTS - _MIXED_FLIGHTS
+    shape: dict = _SHAPES[number % len(_SHAPES)] if last < 0 else _LAST_SHAPES[last]
+    return replace(plain, seed=FIRST_SEED * (1 + seed) + number, **shape)
 
 
-def rendered_flight(settings: FlightSettings, folder: Path) -> Path:
-    """Does nothing if the flight is already there."""
+def labelled_frames(settings: FlightSettings, folder: Path) -> Iterator[LabelledFrame]:
     file = folder / f"{settings.seed}-{fingerprint(repr(settings))}.npz"
     if not file.exists():
         write_atomically(file, _rendered(settings))
-    return file
-
-
-def labelled_frames(file: Path) -> Iterator[LabelledFrame]:
     with np.load(file) as stored:
-        pictures, movers, fps = np.split(stored["jpeg"], stored["ends"][:-1]), stored["movers"], float(stored["fps"])
+        pictures, movers = np.split(stored["jpeg"], stored["ends"][:-1]), stored["movers"]
     for number, picture in enumerate(pictures):
         own, image = movers[movers[:, 0] == number], np.asarray(cv2.imdecode(picture, cv2.IMREAD_UNCHANGED))
-        yield LabelledFrame(image, number / fps, own[:, 1:5], own[:, 5].astype(int), own[:, 6] > 0)
+        yield LabelledFrame(image, number / settings.fps, own[:, 1:5], own[:, 5].astype(int), own[:, 6] > 0)
 
 
 def _rendered(settings: FlightSettings) -> bytes:
@@ -82,6 +85,5 @@ def _rendered(settings: FlightSettings) -> bytes:
             left, top, width, height = mover.box
             movers.append((number, left, top, left + width, top + height, mover.id, mover.plain))
     ends, file = np.cumsum([len(picture) for picture in pictures]), io.BytesIO()
-    rows = np.array(movers, float).reshape(-1, 7)
-    np.savez(file, jpeg=np.concatenate(pictures), ends=ends, movers=rows, fps=settings.fps)
+    np.savez(file, jpeg=np.concatenate(pictures), ends=ends, movers=np.array(movers, float).reshape(-1, 7))
     return file.getvalue()

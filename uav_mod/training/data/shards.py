@@ -21,14 +21,14 @@ def simulated_shards(
     name: str,
     miner: Miner,
     *,
-    scenes: int,
+    scenes: range,
     seed: int,
     looks: Sequence[str],
     textures: str,
     mapped: Map = map,
 ) -> Iterator[Path]:
     """Each shard has its own seed, so they may be made in any order."""
-    parts = [range(start, min(scenes, start + _SCENES_PER_SHARD)) for start in range(0, scenes, _SCENES_PER_SHARD)]
+    parts = [scenes[start : start + _SCENES_PER_SHARD] for start in range(0, len(scenes), _SCENES_PER_SHARD)]
     shards = mapped(partial(_shard, folder, name, miner, seed, looks, textures), parts)
     return _with_progress(shards, name, len(parts))
 

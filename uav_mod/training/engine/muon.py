@@ -22,14 +22,14 @@ class KernelMuon(torch.optim.AdamW):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for kernel in (p for p in group["params"] if p.grad is not None and p.ndim > 1 and len(p) >= 8):
-                if not self.state[kernel]:  # AdamW loads no state without a step.
-                    self.state[kernel].update(momentum=torch.zeros_like(kernel), step=torch.zeros(()))
-                momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.07)
+                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+                self.state[kernel].setdefault("step", torch.zeros(()))  # AdamW loads no state without one.
+                momentum.lerp_(kernel.grad, 0.07)
                 direction = kernel.grad.lerp(momentum, 0.93).flatten(1)
                 wide = direction.shape[0] <= direction.shape[1]
                 update = _orthogonalised(direction) if wide else _orthogonalised(direction.T).T
                 # Scaled to the usual size of Adam's update, so that both share a learning rate.
-                update = update.reshape(kernel.shape) * (0.2 * max(direction.shape) ** 0.5)
-                kernel.sub_(update.add_(kernel, alpha=group["weight_decay"]).mul_(group["lr"]))
+                size = 0.2 * group["lr"] * max(direction.shape) ** 0.5
+                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(kernel.shape), alpha=size)
                 kernel.grad = None
         super().step()

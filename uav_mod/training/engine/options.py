@@ -22,9 +22,6 @@ class LoopOptions:
     validate_every: int = setting(100, "Steps between validations.", limits=(1, 10**9))
     validation_batches: int = setting(8, "Batches in one validation; the same ones each time.", limits=(1, 10**6))
     checkpoint_every_s: float = setting(60.0, "Longest time between checkpoints.", limits=(0.0, math.inf))
-    cuda_graphs: bool = setting(
-        False, "Replay steps on a GPU. The loss must neither branch on values nor use the host."
-    )
     cpu_bfloat16: bool = setting(False, "Mixed precision on the CPU too. Faster only with AMX or AVX-512 BF16.")
 
     def __post_init__(self) -> None:

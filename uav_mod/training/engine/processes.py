@@ -1,4 +1,4 @@
-"""One process for each core, to render, mine and fly while the main one trains."""
+"""One process for each core, to render, mine and fly."""
 
 import multiprocessing
 import os
@@ -12,9 +12,6 @@ import torch
 Map = Callable[..., Iterator]
 """The built-in `map`, or a pool's, which starts on every item at once."""
 
-_NICENESS = 5
-"""The main process feeds the GPU, and must not wait for a core."""
-
 
 @contextmanager
 def process_map() -> Iterator[Map]:
@@ -27,6 +24,5 @@ def process_map() -> Iterator[Map]:
 
 
 def _start_process() -> None:
-    os.nice(_NICENESS)
     cv2.setNumThreads(1)
     torch.set_num_threads(1)

@@ -7,7 +7,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from uav_mod.training.engine.muon import KernelMuon
 from uav_mod.training.engine.options import LoopOptions
-from uav_mod.training.engine.recorded_step import Batch, RecordedStep
 from uav_mod.training.engine.workers import Workers
 from uav_mod.training.task import Outcome, Task
 
@@ -32,27 +31,24 @@ class Trainer:
         self._loss = self._shared_loss = nn.Sequential(_Loss(task))
         if workers.count > 1:
             self._shared_loss = DistributedDataParallel(self._loss, find_unused_parameters=True)  # type: ignore[assignment]
+        self._optimiser = _optimiser(self.network, options)
         self._precision = _precision(workers.device, options)
         self.scaler = torch.amp.GradScaler(workers.device.type, enabled=self._precision == torch.float16)
-        # A scaler and DDP both ask the host in mid step.
-        alone = workers.count == 1 and not self.scaler.is_enabled()
-        self._recorded = options.cuda_graphs and workers.device.type == "cuda" and alone
-        self._optimiser = _optimiser(self.network, options, self._recorded)
-        self._learn_from = RecordedStep(self._learn) if self._recorded else self._learn
 
     def train_step(self, step: int) -> Outcome:
         """Takes the step that follows `step` finished ones."""
         self.network.train()
-        rate = self._options.learning_rate_at(step)
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["lr"].fill_(rate) if self._recorded else rate
-        return self._learn_from(self._batch((self._options.seed, 0, step, self._workers.rank), validation=False))
+        outcome = self._outcome(self._shared_loss, (self._options.seed, 0, step, self._workers.rank), validation=False)
+        self._optimiser.zero_grad()
+        self.scaler.scale(outcome.loss).backward()
+        self._optimiser_step(self._options.learning_rate_at(step))
+        return outcome
 
     def validation_step(self, index: int) -> Outcome:
         """The outcome of one validation batch."""
         self.network.eval()
         with torch.no_grad():
-            return self._outcome(self._loss, self._batch((self._options.seed, 1, index, 0), validation=True))
+            return self._outcome(self._loss, (self._options.seed, 1, index, 0), validation=True)
 
     def optimiser_tensors(self) -> dict[str, Tensor]:
         states = self._optimiser.state_dict()["state"]
@@ -68,44 +64,32 @@ class Trainer:
             states.setdefault(int(index), {})[name] = laid_out
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": states})
 
-    def _batch(self, seeds: tuple[int, ...], *, validation: bool) -> Batch:
+    def _outcome(self, loss: nn.Module, seeds: tuple[int, ...], *, validation: bool) -> Outcome:
         rng, device = np.random.default_rng(seeds), self._workers.device
         torch.manual_seed(int(rng.integers(2**63)))
-        return {name: _channels_last(value.to(device)) for name, value in self._task.batch(rng, validation).items()}
-
-    def _outcome(self, loss: nn.Module, batch: Batch) -> Outcome:
-        with torch.autocast(self._workers.device.type, self._precision, enabled=self._precision is not None):
+        batch = {name: _channels_last(value.to(device)) for name, value in self._task.batch(rng, validation).items()}
+        with torch.autocast(device.type, self._precision, enabled=self._precision is not None):
             return loss(batch)
 
-    def _learn(self, batch: Batch) -> Outcome:
-        outcome = self._outcome(self._shared_loss, batch)
-        self._optimiser.zero_grad()
-        self.scaler.scale(outcome.loss).backward()
+    def _optimiser_step(self, learning_rate: float) -> None:
+        for group in self._optimiser.param_groups:
+            group["lr"] = learning_rate
         self.scaler.unscale_(self._optimiser)
-        norm = nn.utils.clip_grad_norm_(self.network.parameters(), self._options.max_gradient_norm)
         # One bad batch must not spoil the weights. All workers see the same gradient, so they all skip it.
-        # A graph cannot skip, so there its gradient counts as zero.
-        for parameter in self.network.parameters() if self._recorded else ():
-            if parameter.grad is not None:
-                parameter.grad.nan_to_num_(0, 0, 0)
-        if self._recorded or norm.isfinite():
+        if nn.utils.clip_grad_norm_(self.network.parameters(), self._options.max_gradient_norm).isfinite():
             self.scaler.step(self._optimiser)
         self.scaler.update()
-        return outcome
 
 
 def _channels_last(tensor: Tensor) -> Tensor:
     return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
 
 
-def _optimiser(network: nn.Module, options: LoopOptions, recorded: bool) -> torch.optim.Optimizer:
+def _optimiser(network: nn.Module, options: LoopOptions) -> torch.optim.Optimizer:
     kernels = [parameter for parameter in network.parameters() if parameter.ndim > 1]
     others = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
     groups = [{"params": kernels, "weight_decay": options.weight_decay}, {"params": others, "weight_decay": 0.0}]
-    # A graph reads the rate from the device.
-    rate = torch.zeros((), device=kernels[0].device) if recorded else 0.0
-    kind = KernelMuon if options.optimiser == "muon" else torch.optim.AdamW
-    return kind(groups, rate, foreach=True, capturable=recorded)
+    return (KernelMuon if options.optimiser == "muon" else torch.optim.AdamW)(groups, foreach=True)
 
 
 def _precision(device: torch.device, options: LoopOptions) -> torch.dtype | None:

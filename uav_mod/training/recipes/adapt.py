@@ -33,17 +33,15 @@ from uav_mod.training.recipes.comparison import Comparison
 from uav_mod.training.recipes.held_out import HeldOutFootage
 from uav_mod.training.recipes.miners import CropMiner, TileMiner
 from uav_mod.training.recipes.settings import AdaptSettings
-from uav_mod.training.recipes.stage import SMALLEST_BATCH, TILE_PX, Stage
+from uav_mod.training.recipes.stage import TILE_PX, Stage
 from uav_mod.training.recipes.track_score import score_from_hindsight
 from uav_mod.weights.atomic import write_atomically
 from uav_mod.weights.complete import complete_weights
 from uav_mod.weights.folder import WeightsFolder
-from uav_mod.weights.names import LARGE_SCOUT
 
 REPORT_FILES = ("report.json", "changes.jpg")
 _SEGMENTERS = {"fast": ["segmenter_dis"], "accurate": ["segmenter_raft"], "both": ["segmenter_dis", "segmenter_raft"]}
 _TILES_PER_SCENE = {"segmenter_dis": 16, "segmenter_raft": 8}
-_TILES_PER_BATCH = 24
 _CANDIDATE_SCORE = 0.15
 """Hindsight gets even faint tracks to judge."""
 _OWN_SHARE = 0.5
@@ -63,8 +61,7 @@ def train_adapted(
     paths = [source.path for source in open_footage(inputs, settings.topic)]
     IgnoreMask(settings.ignore_mask)  # Refuses a bad one now.
     digest = _digest(paths, settings, seed)
-    for scout in ("scout", LARGE_SCOUT):
-        check_identity(out / "training" / scout, _identity(digest) | {"seed": seed})
+    check_identity(out / "training" / "scout", _identity(digest) | {"seed": seed})
     new_round = partial(_Round, paths, settings, seed, digest)
     start = out / "training" / f"start_{digest}"
     with joined_workers() as workers:
@@ -93,9 +90,7 @@ class _Round:
         presets = ("both" if torch.cuda.is_available() else "fast") if settings.presets == "auto" else settings.presets
         self._preset = "accurate" if presets == "accurate" else "fast"
         self._entries = WeightsFolder(start).entries() if start else {}
-        large = LARGE_SCOUT if LARGE_SCOUT in self._entries else "scout"
-        scouts = {"fast": ["scout"], "accurate": [large], "both": ["scout", large]}[presets]
-        self._networks = [*dict.fromkeys(scouts), *_SEGMENTERS[presets]]
+        self._networks = ["scout", *_SEGMENTERS[presets]]
         for name in _SEGMENTERS[presets]:
             self._tile_miner(name).flow()  # Refuses bad RAFT weights now.
         teacher = self._detector(start, min_score=_CANDIDATE_SCORE) if start else None
@@ -129,19 +124,17 @@ class _Round:
             score_from_hindsight(self._detector(self._out), shots, self._seed).save(self._out, self._identity)
 
     def _train_network(self, name: str, steps: int) -> None:
-        settings, scratch, is_scout = self._settings, self._settings.from_scratch, name.startswith("scout")
-        # The scouts share their samples.
-        miner, kind = (CropMiner(), "scout") if is_scout else (self._tile_miner(name), name)
-        training, validation = self._own_samples(kind, miner)
+        settings, scratch = self._settings, self._settings.from_scratch
+        miner = CropMiner() if name == "scout" else self._tile_miner(name)
+        training, validation = self._own_samples(name, miner)
         sources = [(training, 1.0)]
         if settings.rehearsed_scenes and not scratch:
-            sources = [(training, _OWN_SHARE), (self._rehearsal(kind, miner), 1 - _OWN_SHARE)]
+            sources = [(training, _OWN_SHARE), (self._rehearsal(name, miner), 1 - _OWN_SHARE)]
         stage = Stage(
             name=name,
-            start=self._start,
+            start=(self._start, name) if self._start else None,
             provenance=self._identity,
             tile_px=self._tile_px(name),
-            batch_size=SMALLEST_BATCH if is_scout else _TILES_PER_BATCH,
             steps=steps,
             learning_rate=_RATE_FROM_SCRATCH if scratch else _RATE,
             seed=self._seed,
@@ -211,7 +204,7 @@ class _Round:
             self._cache,
             f"{name}_rehearsal",
             miner,
-            scenes=settings.rehearsed_scenes,
+            scenes=range(settings.rehearsed_scenes),
             seed=self._seed,
             looks=LOOKS if settings.rehearsed_looks == "all" else ["day"],
             textures=settings.textures,

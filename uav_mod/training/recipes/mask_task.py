@@ -34,7 +34,7 @@ class MaskTask:
 
     def batch(self, rng: np.random.Generator, validation: bool) -> dict[str, Tensor]:
         parts = [samples.draw(rng, count) for samples, count in self._sources[validation]]
-        batch = augmented({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, rng)
+        batch = augmented({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, rng)
         return quartered(batch) if "frames" in batch and rng.random() < _QUARTERED_SHARE else batch
 
     def loss(self, network: nn.Module, batch: dict[str, Tensor]) -> Outcome:

@@ -21,7 +21,7 @@ class AdaptSettings(_SharedSettings):
     from_scratch: bool = setting(False, "Learn from the footage alone: no earlier weights and nothing simulated.")
     presets: str = setting(
         "auto",
-        "Whose networks to train; auto is both on a GPU, else fast.",
+        "Whose segmenter to train; auto is both on a GPU, else fast.",
         choices=("auto", "fast", "accurate", "both"),
     )
     topic: str = setting("", "The camera's topic in bags that have several.")
@@ -40,6 +40,4 @@ class AdaptSettings(_SharedSettings):
 @dataclass(frozen=True, kw_only=True)
 class BundledSettings(_SharedSettings):
     looks: str = setting("all", "The simulator's looks to train on.", choices=("all", "day"))
-    size: float = setting(
-        1.0, "Multiplies every stage's scenes and steps, and below 1 its batches.", limits=(1e-4, 1000.0)
-    )
+    size: float = setting(1.0, "Multiplies the scenes and the steps of every stage.", limits=(1e-4, 1000.0))

@@ -1,7 +1,6 @@
 """One network's turn in a recipe: how it is fitted and saved."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,9 @@ from uav_mod.training.loop import fit
 from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
-WIDTH, TILE_PX, SMALLEST_BATCH = 16, 48, 16
-"""These suit a CPU."""
+TILE_PX = 48
+_WIDTH = 16
+_CROPS_PER_BATCH, _TILES_PER_BATCH = 16, 24
 
 
 def _mix_in(network: nn.Module, other: nn.Module, share: float) -> None:
@@ -31,13 +31,10 @@ def _mix_in(network: nn.Module, other: nn.Module, share: float) -> None:
 @dataclass(frozen=True, kw_only=True)
 class Stage:
     name: str
-    start: Path | None
-    """A weights folder that holds this network; None starts from scratch."""
+    start: tuple[Path, str] | None
+    """A weights folder and its entry to go on from; None starts from scratch."""
     provenance: dict[str, Any]
-    width: int = WIDTH
-    """Of a network that starts from scratch."""
     tile_px: int = TILE_PX
-    batch_size: int
     steps: int
     learning_rate: float
     seed: int
@@ -46,38 +43,35 @@ class Stage:
     """Of the movers' pixels in the loss."""
     kept_share: float = 0.0
     """Of the starting weights, mixed back in at the end so that less is forgotten."""
-    compact: bool = False
-    """As in `save_network`."""
 
     def train(self, training: Sequence[tuple[Samples, float]], validation: Samples, out: Path) -> None:
         """Each source of `training` fills its share of a batch."""
         network, arguments = self._network()
+        batch_size = _CROPS_PER_BATCH if isinstance(network, Scout) else _TILES_PER_BATCH
         task = MaskTask(
             network,
-            training=[(samples, round(share * self.batch_size)) for samples, share in training],
-            validation=[(validation, self.batch_size)],
+            training=[(samples, round(share * batch_size)) for samples, share in training],
+            validation=[(validation, batch_size)],
             positive_weight=self.positive_weight,
         )
         with joined_workers() as workers:
-            with ExitStack() as held:
-                for samples, _ in (*training, (validation, 0)):
-                    held.enter_context(samples.on(workers.device))
-                run_dir = out / "training" / self.name
-                fit(task, run_dir, steps=self.steps, seed=self.seed, identity=self.provenance, **self._options())
+            run_dir = out / "training" / self.name
+            fit(task, run_dir, steps=self.steps, seed=self.seed, identity=self.provenance, **self._options())
             if self.kept_share:
                 _mix_in(network, self._network()[0], self.kept_share)
             if workers.leads:
                 extras = {} if isinstance(network, Scout) else {"tile_px": self.tile_px}
                 provenance = self.provenance | {"steps": self.steps, "seed": self.seed}
-                save_network(out, self.name, network, arguments, provenance=provenance, compact=self.compact, **extras)
+                save_network(out, self.name, network, arguments, provenance=provenance, **extras)
             workers.wait()
 
     def _network(self) -> tuple[nn.Module, dict[str, Any]]:
         if self.start:
-            return load_network(self.start, self.name), WeightsFolder(self.start).entry(self.name).arguments
+            folder, name = self.start
+            return load_network(folder, name), WeightsFolder(folder).entry(name).arguments
         torch.manual_seed(self.seed)
-        kind = Scout if self.name.startswith("scout") else TileSegmenter
-        return kind(width=self.width), {"width": self.width}
+        kind = Scout if self.name == "scout" else TileSegmenter
+        return kind(width=_WIDTH), {"width": _WIDTH}
 
     def _options(self) -> dict[str, Any]:
         return {
@@ -90,6 +84,5 @@ class Stage:
             "keep": "last",
             "validate_every": 1000,
             "validation_batches": min(16, self.steps),
-            "cuda_graphs": True,
             "cpu_bfloat16": self.cpu_bfloat16,
         }

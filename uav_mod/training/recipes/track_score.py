@@ -10,16 +10,16 @@ from scipy.optimize import linear_sum_assignment
 from tqdm import tqdm
 
 from uav_mod import boxes
-from uav_mod.config import Settings
 from uav_mod.detector import Detector
-from uav_mod.runtime.models import Models
-from uav_mod.tracking.score import TrackScore, score_name
+from uav_mod.simulation import FlightSettings
+from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.tracker import Tracker
-from uav_mod.training.data.long_flights import LabelledFrame, labelled_frames
+from uav_mod.training.data.long_flights import FLIGHTS, LabelledFrame, labelled_frames, plan_flight
 from uav_mod.training.data.scenes import IGNORED, mover_boxes
 from uav_mod.training.data.takes import GAP_S
 from uav_mod.training.engine.processes import Map
 from uav_mod.training.track_fit import Examples, fit_score
+from uav_mod.weights.folder import WeightsFolder
 
 _FIRST_ROUND_SHARE = 0.2
 _VERSION_1_REAL_WEIGHT = 6.0
@@ -30,23 +30,27 @@ _FEW_TRACKS = 6
 """Beyond this many tracks in a frame, each counts for less, or a few crowds would outvote every other flight."""
 
 
-def train_track_score(settings: Settings, flights: Sequence[Path], *, seed: int = 0, mapped: Map = map) -> None:
-    """Adds the score for `settings` to their weights folder. `flights` are files of `rendered_flight`."""
-    models, score, first = Models(settings), TrackScore.untrained(), math.ceil(_FIRST_ROUND_SHARE * len(flights))
-    name, examples = score_name(models.scout), []
-    real_weight = 1.0 if models.entry("scout").instances else _VERSION_1_REAL_WEIGHT
+def train_track_score(
+    weights: Path, cache: Path, *, textures: str = "", seed: int = 0, size: float = 1.0, mapped: Map = map
+) -> None:
+    """Adds the score to a weights folder that can run `fast`. Rendered flights are kept in `cache`."""
+    flights = [plan_flight(number, seed, textures) for number in range(math.ceil(FLIGHTS * size))]
+    score, first, examples = TrackScore.untrained(), math.ceil(_FIRST_ROUND_SHARE * len(flights)), []
+    real_weight = 1.0 if WeightsFolder(weights).entry("scout").instances else _VERSION_1_REAL_WEIGHT
     # Which tracks get tiles and ids depends on the score, so most flights are flown with a first fit of it.
     for part in (flights[:first], flights[first:]):
-        for flown in tqdm(mapped(partial(_fly_file, settings, score), part), name, len(part), unit="flight"):
+        for flown in tqdm(
+            mapped(partial(_fly_plan, weights, cache, score), part), "track_score", len(part), unit="flight"
+        ):
             examples += [each._replace(weight=each.weight * np.where(each.real, real_weight, 1)) for each in flown]
         score = fit_score(examples, seed)
-    score.save(settings.weights, {"recipe": "bundled", "flights": len(flights), "seed": seed}, name)
+    score.save(weights, {"recipe": "bundled", "stage": "track_score", "flights": len(flights), "seed": seed})
 
 
-def _fly_file(settings: Settings, score: TrackScore, flight: Path) -> list[Examples]:
-    detector = Detector(settings)
+def _fly_plan(weights: Path, cache: Path, score: TrackScore, flight: FlightSettings) -> list[Examples]:
+    detector = Detector(weights=weights, threads=1)
     detector.tracker.score = score
-    return fly(detector, labelled_frames(flight))
+    return fly(detector, labelled_frames(flight, cache))
 
 
 def score_from_hindsight(
