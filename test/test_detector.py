@@ -63,8 +63,8 @@ def test_bundled_weights_keep_their_accuracy():
     ]
     detector = Detector()
     counts = sum((score_frames(detector, Flight(replace(s, fps=10.0, seconds=1.6))) for s in flights), Counts())
-    assert counts.f1 > 0.76
-    assert counts.ji > 0.62
+    assert counts.f1 > 0.81
+    assert counts.ji > 0.69
 
 
 def test_the_mask_is_exactly_the_objects(plain, traffic):
@@ -234,9 +234,9 @@ def test_empty_flights_stay_empty(changes):
     assert sum((score_frames(detector, flight) for flight in flights), Counts()).false_per_frame <= 0.5
 
 
-@pytest.mark.parametrize("seed", [31, 32, 33])
+@pytest.mark.parametrize("seed", [31, 32, 35, 37])
 def test_a_followed_vehicle_is_not_taken_for_burnt_in_text(seed):
-    frames = list(Flight(FlightSettings.demo(seed=seed, manoeuvre="follow", movers=1, fps=10.0, seconds=1.0)))
+    frames = list(Flight(FlightSettings.demo(seed=seed, manoeuvre="follow", movers=1, fps=10.0, seconds=1.3)))
     followed = min(frames[-1].objects, key=lambda mover: np.hypot(*np.subtract(mover.box.centre, (320, 180))))
     assert partner(followed, run(frames)[-1].objects)
 

@@ -21,8 +21,8 @@ def test_the_wide_view_gives_way_only_to_a_surer_member(inner, logit, group_stay
     assert kept.xyxy.tolist() == [GROUP] * group_stays + [inner]
 
 
-@pytest.mark.parametrize(("logit", "track_gets_a_tile"), [(3, False), (1, True)])
-def test_a_track_over_a_sure_member_is_not_kept_alive_by_its_own_box(logit, track_gets_a_tile):
+@pytest.mark.parametrize(("logit", "instances", "gets_a_tile"), [(3, True, False), (1, True, True), (3, False, True)])
+def test_a_track_over_a_sure_member_is_not_kept_alive_by_its_own_box(logit, instances, gets_a_tile):
     track = SimpleNamespace(xyxy=np.array([GROUP], float), score=np.array([0.9]), since_refined_s=np.array([0.1]))
-    regions = rank_regions(proposals((MEMBER, logit, 3)), track, work_step=3)
-    assert (GROUP in regions.xyxy.tolist()) == track_gets_a_tile
+    regions = rank_regions(proposals((MEMBER, logit, 3)), track, work_step=3, instances=instances)
+    assert (GROUP in regions.xyxy.tolist()) == gets_a_tile

@@ -47,7 +47,8 @@ class Refiner:
     def __call__(self, clip: Clip, proposals: Proposals, predicted: Tracks, waiting: np.ndarray) -> Proposals:
         """Tracks that are `waiting` for a later frame leave their share of the budget unspent."""
         budget = math.ceil(self._budget * min(1, _BUDGET_SLACK * (np.count_nonzero(~waiting) + 1) / (len(waiting) + 1)))
-        regions = rank_regions(suppress(proposals), predicted.take(~waiting), clip.frame_per_work[0])
+        due, step = predicted.take(~waiting), clip.frame_per_work[0]
+        regions = rank_regions(suppress(proposals), due, step, instances=self._scout_outlines_objects)
         if not len(regions):
             return regions
         found = self._examine(clip, regions.take(np.s_[:budget])).joined(regions.take(np.s_[budget:]))

@@ -21,8 +21,11 @@ _USUAL_LENGTH_PX = 14
 """Of an object in the view that would have found it."""
 
 
-def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float) -> Proposals:
-    """Most urgent first: the proposals, and the believed tracks that have none. Those have no `outline`."""
+def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, instances: bool = True) -> Proposals:
+    """Most urgent first: the proposals, and the believed tracks that have none. Those have no `outline`.
+
+    Without `instances`, proposals are blobs, and even a sure one may be a part.
+    """
     waited_s = tracks.since_refined_s
     waited_s = np.where(np.isfinite(waited_s), np.minimum(waited_s, _LONGEST_WAIT_S), _NEW_AS_WAITED_S)
     urgencies = waited_s * (0.1 + tracks.score + 4 * tracks.score * (1 - tracks.score))
@@ -35,7 +38,7 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float) -> Prop
     )
     # A track that has grown over its neighbours would otherwise feed on its own box for good.
     inside = boxes.intersection(proposals.xyxy, tracks.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)[:, None]
-    is_member = inside & (proposals.logit > _SURE_LOGIT)[:, None]
+    is_member = inside & (proposals.logit > _SURE_LOGIT)[:, None] & instances
     is_member &= boxes.area(proposals.xyxy)[:, None] < _MEMBER_SHARE * boxes.area(tracks.xyxy)
     unseen = (tracks.score > 0.5) & ~(is_whole | is_member).any(axis=0)
     regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], proposals, work_step))

@@ -78,7 +78,7 @@ _NOISE_PX_S = 1.0
 """Working pixels."""
 _RELATIVE_NOISE = 0.04
 _LOGIT_LIMIT = 5.0
-_FOLLOWED = 1.2
+_FOLLOWED = 1.6
 """A target that the camera follows crosses the picture up to e to this power times more slowly than the ground."""
 _LARGEST_PINNED = 0.13
 """Of the frame's shorter side. Burnt-in text and the drone's shadow are smaller."""
