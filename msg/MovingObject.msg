@@ -14,7 +14,8 @@ uint32 area_px
 # Time since the object was first seen.
 float64 age_s
 
-# True if it was seen moving in this image. False if it is hidden or has stopped, and this is where its track expects it.
+# True if it was seen moving in this image, or is carried on from a look within the last 0.2 s.
+# False if it is hidden or has stopped, and this is where its track expects it.
 bool measured
 
 # Pixels per second relative to the ground (x right, y down), and the standard deviation of each part.
