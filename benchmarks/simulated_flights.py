@@ -4,7 +4,7 @@
 
 tracks: IDF1 against F1 over 30 s flights with stops, occlusions, crossings and walkers.
 scores: extra ids, and how many of the objects at each score are real, over two flights of every scene.
-delay:  the time from a mover's start or entry to its first detection, for any mover and for those under 12 px at 1080p.
+delay:  the time from a mover's start or entry to its first detection.
 empty:  false alarms with a wide-angle lens and a vibrating rolling shutter, and with burnt-in text.
 """
 
@@ -61,7 +61,7 @@ def scores(detector: Detector, textures: str) -> None:
             print(f"scores of {low} to {high}: {real[chosen].mean():.2f} of {chosen.sum()} objects are real")
 
 
-def delays_s(detector: Detector, flight: Flight, under_px: float) -> list[float]:
+def delays_s(detector: Detector, flight: Flight) -> list[float]:
     """From when each mover becomes plain to see. One that is plain for a second and never found counts as infinite."""
     plain_since: dict[int, float] = {}
     answered: set[int] = set()
@@ -77,23 +77,20 @@ def delays_s(detector: Detector, flight: Flight, under_px: float) -> list[float]
             found = np.count_nonzero(result.mask[frame.ids == number]) > 0.3 * mover.area_px
             if since_s > WARM_UP_S and number not in answered and (found or frame.stamp_s > since_s + 1):
                 answered.add(number)
-                if max(mover.box[2:]) < under_px:
-                    delays.append(frame.stamp_s - since_s if found else math.inf)
+                delays.append(frame.stamp_s - since_s if found else math.inf)
 
     score_frames(detector, flight, watch)
     return delays
 
 
 def delay(detector: Detector, textures: str) -> None:
-    usual = partial(FlightSettings.demo, seconds=6.0, movers=10, stopping_share=0.6, textures=textures)
-    small = partial(usual, width=1920, height=1080, seconds=4.0, movers=60, pixels_per_metre=2.2, altitude_m=400.0)
-    for name, flight, under_px in (("any", usual, math.inf), ("small", small, 12)):
-        delays: list[float] = []
-        for seed in range(100, 200):
-            delays += delays_s(detector, Flight(flight(seed=seed)), under_px)
-            if len(delays) >= 50:
-                break
-        print(f"{name}: {len(delays)} delays, median {np.median(delays):.2f} s, {np.isinf(delays).sum()} never found")
+    delays: list[float] = []
+    for seed in range(100, 200):
+        settings = FlightSettings.demo(seed=seed, seconds=6.0, movers=10, stopping_share=0.6, textures=textures)
+        delays += delays_s(detector, Flight(settings))
+        if len(delays) >= 50:
+            break
+    print(f"{len(delays)} starts and entries: median {np.median(delays):.2f} s, {np.isinf(delays).sum()} missed")
 
 
 def empty(detector: Detector, textures: str) -> None:

@@ -10,8 +10,8 @@ from uav_mod.networks.shapes import Views
 RATES = [5, 10, 12.5, 15, 20, 25, 30, 60]
 
 
-def searches(size, fps, preset="fast"):
-    schedule = SearchSchedule(Views.of(size, Settings.from_preset(preset), instances=True))
+def searches(size, fps, full_size=False):
+    schedule = SearchSchedule(Views.of(size, Settings(full_size=full_size), instances=True))
     return [schedule(SimpleNamespace(size=size, step_s=1 / fps)) for _ in range(round(4 * fps))]
 
 
@@ -34,9 +34,9 @@ def test_at_30_hz_each_frame_has_one_search():
     assert {whole + len(strips or ()) for whole, strips in searches((1920, 1080), 30)} == {1}
 
 
-@pytest.mark.parametrize(("size", "preset"), [((1280, 720), "fast"), ((1920, 1080), "accurate")])
-def test_with_no_strips_to_share_the_time_each_frame_is_searched_whole(size, preset):
-    assert all(whole for whole, _ in searches(size, 30, preset))
+@pytest.mark.parametrize(("size", "full_size"), [((1280, 720), False), ((1920, 1080), True)])
+def test_with_no_strips_to_share_the_time_each_frame_is_searched_whole(size, full_size):
+    assert all(whole for whole, _ in searches(size, 30, full_size))
 
 
 class Waiting(SimpleNamespace):
