@@ -112,6 +112,8 @@ class Population:
             if self._terrain.road_axes and rng.happens(0.7):
                 position_m, heading = self._onto_road(position_m, 0.5)
             self._place(Thing(kind.make(textures), position_m, heading), 0.6)
+        if towers := self._settings.towers:
+            self._scatter(towers, lambda: scenery.tower(textures, min(70, 0.55 * path.altitude_m)), elbow_room=0.25)
         tallest_m = max(3.0, min(rng.log_uniform(6, 80), path.altitude_m * 0.6)) if path.pitch > 0.3 else 25.0
         self._scatter(
             rng.uniform(4, 50) if town else rng.uniform(0, 4),

@@ -1,5 +1,7 @@
 """Things that stand: each is a way for parallax to look like motion."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -73,6 +75,32 @@ def building(textures: Textures, tallest_m: float) -> Shape:
         back, plant = rng.uniform(-0.4, 0.2) * length, _wall(textures, 2, 2, rng.colour())
         parts += block((back, back + length / 5), width / 8, (height, height + 1.5), side=plant, end=plant, top=plant)
     return Shape(parts)
+
+
+def _studded(textures: Textures, length: float, height: float, colour: np.ndarray) -> Sprite:
+    """A plain face with rows of windows, vents or panels. As it slides by, they look like lanes of traffic."""
+    rng, pixels_per_metre = textures.rng, 320 / max(length, height)
+    columns, rows = (max(24, round(side * pixels_per_metre)) for side in (length, height))
+    picture = textures.patch(columns, rows, contrast=rng.log_uniform(0.005, 0.15), colour=colour)
+    pitches = rng.uniform(2.0, 4.5, 2) * pixels_per_metre
+    halves, paint = pitches * rng.uniform(0.15, 0.36, 2), rng.colour(10, rng.pick((70, 250), (2, 1)), 0.1)
+    unevenness, frame = rng.pick((0.0, 0.1, 0.4), (2, 1, 1)), rng.colour(120, 255, 0.05) if rng.happens(0.25) else None
+    for centre in product(np.arange(pitches[0] / 2, columns, pitches[0]), np.arange(pitches[1] / 2, rows, pitches[1])):
+        corners = np.rint([centre - halves, centre + halves]).astype(int).tolist()
+        cv2.rectangle(picture, *corners, (paint * np.exp(rng.normal(0, unevenness))).tolist(), cv2.FILLED)
+        if frame is not None:
+            cv2.rectangle(picture, *corners, frame.tolist())
+    return Sprite(picture)
+
+
+def tower(textures: Textures, tallest_m: float) -> Shape:
+    rng = textures.rng
+    length, width, height = *rng.uniform(10, 26, 2), rng.uniform(0.4, 1) * tallest_m
+    wall, colour = _studded(textures, length, height, rng.colour(60, 220, 0.06)), rng.colour(50, 230, 0.1)
+    plain = Sprite(textures.patch(128, 128, contrast=rng.log_uniform(0.02, 1.3), colour=colour))
+    roof, shades = _studded(textures, length, width, colour) if rng.happens(0.3) else plain, rng.uniform(0.6, 1.1, 4)
+    span = -length / 2, length / 2
+    return Shape(block(span, width, (0, height), side=wall, end=wall, top=roof, shades=shades.tolist()))
 
 
 def bank(textures: Textures, tallest_m: float) -> Shape:

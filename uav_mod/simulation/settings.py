@@ -48,6 +48,7 @@ class FlightSettings:
     stopping_share: float = setting(0.2, "The share of movers that stop and start.", limits=(0, 1))
     stop_s: float = setting(0.0, "How long each stop lasts; 0 for a few seconds.", limits=(0, 600))
     bridges: int = setting(-1, "Bridges over the main road of a scene with lanes; -1 for any.", limits=(-1, 20))
+    towers: int = setting(0, "About how many towers are in view of the simple scene.", limits=(0, 100))
     lens: str = setting(
         "any",
         "clean: a steady pinhole; wide: distortion, vibration, rolling shutter.",

@@ -60,13 +60,14 @@ class Stage:
         if len(made) >= _MOST_BODIES_OF_A_KIND or (made and self.rng.happens(0.2)):
             return self.rng.pick(made)
         make = self.rng.pick(_MAKERS[kind], self._styles)
-        body, drab_share = (
-            make(self.textures, self.path.pixels_per_metre > _FINE_PIXELS_PER_METRE),
-            self.settings.drab_share,
-        )
-        if drab_share and kind in ("car", "lorry") and isinstance(body, Mesh) and self.site.tarmac is not None:
-            body = vehicles.repainted(body, self.site.tarmac, self.rng) if self.rng.happens(drab_share) else body
-        made.append(body)
+        body = make(self.textures, self.path.pixels_per_metre > _FINE_PIXELS_PER_METRE)
+        made.append(self._sometimes_drab(body) if kind in ("car", "lorry") else body)
+        return made[-1]
+
+    def _sometimes_drab(self, body: Body) -> Body:
+        share, tarmac = self.settings.drab_share, self.site.tarmac
+        if share and isinstance(body, Mesh) and tarmac is not None and self.rng.happens(share):
+            return vehicles.repainted(body, tarmac, self.rng)
         return body
 
     def route(
