@@ -40,6 +40,11 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)
 
 
+def nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, M): whether most of the smaller box lies in the other."""
+    return intersection(first, second) > np.minimum(area(first)[:, None], area(second)) / 2
+
+
 def overlapping_pairs(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pair that overlaps, once, in the order of its later row: that row, the earlier one, and the area shared."""
     left, top, right, bottom = boxes.T

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from uav_mod.detection.groups import without_groups
 from uav_mod.detection.masks import as_proposals
-from uav_mod.detection.propose import without_groups
 from uav_mod.detection.regions import rank_regions
 
 GROUP, MEMBER, SPECK = [100, 100, 190, 160], [100, 100, 125, 160], [150, 150, 158, 158]

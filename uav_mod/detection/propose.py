@@ -8,20 +8,19 @@ import numpy as np
 
 from uav_mod import boxes
 from uav_mod.detection.cover import cover
+from uav_mod.detection.groups import without_groups
 from uav_mod.detection.masks import as_proposals
 from uav_mod.detection.schedule import SearchSchedule, whose_turn
 from uav_mod.detection.scouting import Scouting, lengths_in_view
 from uav_mod.types import Clip, Proposals, Tracks
 
-_SMALL_PX = 14
+SMALL_PX = 14
 """In a view's own pixels. A shorter object is better seen in a finer view."""
+_LARGE_PX = 18
+"""Working pixels. The full-size view sees too little around a longer object, and loses it when it is fast."""
 _FINEST_STEP = 1.2
 """A crop shows no more than a view that is this fine."""
 _MOST_WEAK_CUES = 6
-_NESTED_SHARE = 0.5
-"""Of the smaller box."""
-_MEMBER_SHARE = 0.1
-"""Of a group's box. Anything smaller may be a large object's wheel or window."""
 
 
 class Proposer:
@@ -37,11 +36,12 @@ class Proposer:
         if self.scouting.views.wide is None:
             return found, np.zeros(len(tracks), bool)
         found = without_groups(found, clip.frame_per_work[0])
-        small = (lengths_in_view(found) < _SMALL_PX) & (found.step > _FINEST_STEP)
+        small = (lengths_in_view(found) < SMALL_PX) & (found.step > _FINEST_STEP)
         if self.scouting.views.strips == 1:  # That view was as fine as any crop.
-            return found.take(~small), np.zeros(len(tracks), bool)
+            too_fine = (found.step == 1) & (lengths_in_view(found) > _LARGE_PX * clip.frame_per_work[0])
+            return found.take(~small & ~too_fine), np.zeros(len(tracks), bool)
         cropped, waiting = _turns(clip, tracks, found.xyxy[~small], whole)
-        news = ~_nested(found.xyxy, tracks.xyxy[waiting & (tracks.score > 0.5)]).any(axis=1)
+        news = ~boxes.nested(found.xyxy, tracks.xyxy[waiting & (tracks.score > 0.5)]).any(axis=1)
         noticed = found.take(small & news)
         cues = np.vstack([noticed.xyxy[_sure_and_some_weak(noticed.logit, 0.0)], tracks.xyxy[cropped]])
         found = found.take(~small & news)
@@ -52,34 +52,16 @@ class Proposer:
         return found.joined(close.take(asked)), waiting
 
 
-def without_groups(found: Proposals, work_step: float) -> Proposals:
-    """The wide view joins neighbours and their shadows. Where a finer view is surer of a member, that view is right."""
-    is_wide = found.step > 1.5 * work_step
-    wide = np.flatnonzero(is_wide)
-    if not len(wide):
-        return found
-    areas = boxes.area(found.xyxy)
-    inside = boxes.intersection(found.xyxy[wide], found.xyxy) > _NESTED_SHARE * areas
-    surer = found.logit > found.logit[wide, None]
-    members = inside & surer & (areas > _MEMBER_SHARE * areas[wide, None]) & ~is_wide
-    return found.take(np.delete(np.arange(len(found)), wide[members.any(axis=1)]))
-
-
 def _turns(clip: Clip, tracks: Tracks, large_xyxy: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray]:
     """Which tracks get a crop, and which wait. The large ones wait for the whole frame."""
     step = clip.frame_per_work[0]
-    small = (boxes.sizes(tracks.xyxy).max(axis=1) < _SMALL_PX * step) & (step > _FINEST_STEP)
+    small = (boxes.sizes(tracks.xyxy).max(axis=1) < SMALL_PX * step) & (step > _FINEST_STEP)
     followed = np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], 0.5)]
     # A coarse view may have joined two of them, which only their own crops can show.
-    due = whose_turn(tracks.take(followed), clip.step_s) | _nested(tracks.xyxy[followed], large_xyxy).any(axis=1)
+    due = whose_turn(tracks.take(followed), clip.step_s) | boxes.nested(tracks.xyxy[followed], large_xyxy).any(axis=1)
     cropped, waiting = np.zeros(len(tracks), bool), np.full(len(tracks), not whole)
     cropped[followed], waiting[followed] = due, ~due
     return cropped, waiting
-
-
-def _nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    smaller = np.minimum(boxes.area(first)[:, None], boxes.area(second))
-    return boxes.intersection(first, second) > _NESTED_SHARE * smaller
 
 
 def _sure_and_some_weak(scores: np.ndarray, sure_above: float) -> np.ndarray:

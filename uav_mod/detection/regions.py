@@ -41,13 +41,12 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
     is_member = inside & (proposals.logit > _SURE_LOGIT)[:, None] & instances
     is_member &= boxes.area(proposals.xyxy)[:, None] < _MEMBER_SHARE * boxes.area(tracks.xyxy)
     unseen = (tracks.score > 0.5) & ~(is_whole | is_member).any(axis=0)
-    regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], proposals, work_step))
+    regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], inside.T[unseen], proposals.logit, work_step))
     return regions.take(np.argsort(-np.append(seen_urgencies, _UNSEEN_URGENCY * urgencies[unseen]), kind="stable"))
 
 
-def _unseen_regions(xyxy: np.ndarray, proposals: Proposals, work_step: float) -> Proposals:
+def _unseen_regions(xyxy: np.ndarray, is_part: np.ndarray, logits: np.ndarray, work_step: float) -> Proposals:
     """The scout may have seen parts of such an object, as the two ends of a plain lorry."""
-    is_part = boxes.intersection(xyxy, proposals.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)
-    logits = np.where(is_part, proposals.logit, _UNSEEN_LOGIT).max(axis=1, initial=_UNSEEN_LOGIT)
+    logits = np.where(is_part, logits, _UNSEEN_LOGIT).max(axis=1, initial=_UNSEEN_LOGIT)
     steps = np.minimum(boxes.sizes(xyxy).max(axis=1) / _USUAL_LENGTH_PX, work_step)
     return as_proposals(xyxy, logits, steps)

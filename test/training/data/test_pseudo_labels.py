@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -59,6 +61,25 @@ def test_a_mover_is_labelled_before_between_and_after_its_sightings(pictures):
     for frame, each in enumerate(ids):
         assert np.all(each[mask_of("car", frame).place] == 1)
         assert np.count_nonzero((each > 0) & (each != IGNORED)) == SIDE**2
+
+
+def test_an_outline_that_is_not_of_its_tracks_usual_size_is_not_taught(pictures):
+    car = track("car", 0.8)
+    car[6] = replace(car[6], mask=car[6].mask._replace(pixels=car[6].mask.pixels[: SIDE // 2]))
+    labels = labels_on("car", label_frames(pictures, lambda shot: [car], check_outlines=True))
+    assert labels == [1] * 6 + [IGNORED] + [1] * 7
+
+
+@pytest.mark.parametrize(("gains", "label"), [((0.45, 0.4, 0.35), IGNORED), ((0.2, 0.3, 1.2), 1), ((1.5, 1.5, 1.5), 1)])
+def test_an_outline_that_may_hold_a_shadow_is_not_taught(pictures, gains, label):
+    """The left half of the car is the ground as it is in shade, under red paint or under white."""
+    ground, painted = texture(0, (240, 420)), [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in pictures]
+    for frame, picture in enumerate(painted):
+        place = mask_of("car", frame).place
+        bare = ground[:, 3 * frame :][place][:, : SIDE // 2, None]
+        picture[place][:, : SIDE // 2] = np.minimum(bare * gains, 255)
+    ids = label_frames(painted, lambda shot: [track("car", 0.8)], check_outlines=True)
+    assert set(labels_on("car", ids)[4:-4]) == {label}
 
 
 def test_with_no_weights_a_mover_is_spared_from_being_ground(pictures):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -31,17 +32,18 @@ class Sighting:
 Track = list[Sighting]
 
 
-def detected_tracks(shot: Shot, detector: Detector) -> list[Track]:
+def detected_tracks(shot: Shot, *detectors: Detector) -> list[Track]:
     """The shot is played both ways, since a track needs time to be believed."""
-    tracks: dict[int, Track] = {}
-    for direction in (1, -1):
+    tracks: dict[tuple[Detector, int], Track] = {}
+    for detector, direction in product(detectors, (1, -1)):
         detector.reset()
         for count, frame in enumerate(range(len(shot))[::direction]):
             for found in detector.process(shot.pictures[frame], count * GAP_S).objects:
                 assert found.mask is not None
                 mask = Mask(int(found.box.left), int(found.box.top), found.mask)
                 across, down = (direction * GAP_S * part for part in found.velocity)
-                tracks.setdefault(found.track_id, []).append(Sighting(frame, mask, found.score, (across, down)))
+                sighting = Sighting(frame, mask, found.score, (across, down))
+                tracks.setdefault((detector, found.track_id), []).append(sighting)
     return list(tracks.values())
 
 

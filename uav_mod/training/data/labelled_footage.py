@@ -11,13 +11,13 @@ import numpy as np
 from uav_mod.detection.ignore_mask import IgnoreMask
 from uav_mod.errors import TrainingError
 from uav_mod.io.frames import Source
-from uav_mod.training.data.candidates import Track
 from uav_mod.training.data.footage import open_footage
-from uav_mod.training.data.pseudo_labels import label_frames
 from uav_mod.training.data.scenes import IGNORED, Scene
-from uav_mod.training.data.shots import Shot
 from uav_mod.training.data.takes import WINDOW_FRAMES, Take, find_takes, hold_out, read_takes
 from uav_mod.weights.atomic import write_atomically
+
+Teacher = Callable[..., list[np.ndarray]]
+"""`label_frames`, with all but the pictures and `ignored` given."""
 
 
 class LabelledFootage:
@@ -25,7 +25,7 @@ class LabelledFootage:
         self,
         inputs: Sequence[Path],
         cache: Path,
-        find_tracks: Callable[[Shot], list[Track]] | None,
+        teacher: Teacher,
         *,
         topic: str,
         windows: int,
@@ -33,7 +33,7 @@ class LabelledFootage:
         hold_out_last: bool,
     ) -> None:
         self._inputs, self._cache, self._topic = inputs, cache, topic
-        self._find_tracks, self.ignore = find_tracks, ignore
+        self._teacher, self.ignore = teacher, ignore
         self.takes = hold_out(
             [self._takes_of(number, windows) for number in range(len(inputs))], last_input=hold_out_last
         )
@@ -48,18 +48,14 @@ class LabelledFootage:
         for number in sorted({take.input for take in takes}):
             for take, pictures in read_takes(self.open(number), [take for take in takes if take.input == number]):
                 if not self._ids_file(take).exists():
-                    ids, file = (
-                        label_frames(pictures, self._find_tracks, self.ignore.sized(pictures[0].shape[1::-1])),
-                        io.BytesIO(),
-                    )
+                    ids, file = self.label(pictures, self._teacher), io.BytesIO()
                     np.savez_compressed(file, ids=ids)
                     write_atomically(self._ids_file(take), file.getvalue())
-                yield take, pictures, self.ids(take)
+                with np.load(self._ids_file(take)) as stored:
+                    yield take, pictures, stored["ids"]
 
-    def ids(self, take: Take) -> np.ndarray:
-        """Of a take that has been read."""
-        with np.load(self._ids_file(take)) as stored:
-            return stored["ids"]
+    def label(self, pictures: Sequence[np.ndarray], teacher: Teacher) -> list[np.ndarray]:
+        return teacher(pictures, ignored=self.ignore.sized(pictures[0].shape[1::-1]))
 
     def _ids_file(self, take: Take) -> Path:
         return self._cache / "labels" / f"{take.name}.npz"

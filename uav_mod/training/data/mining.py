@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from uav_mod import boxes
+from uav_mod.detection.crops import Crops
 from uav_mod.detection.decode import suppress
-from uav_mod.detection.scouting import Scouting
+from uav_mod.detection.propose import SMALL_PX
+from uav_mod.detection.scouting import Scouting, lengths_in_view
 from uav_mod.imageops.dis import TileFlow
 from uav_mod.networks.shapes import Views, wide_size
 from uav_mod.runtime.onnx_engine import OnnxEngine
@@ -18,11 +20,12 @@ from uav_mod.types import Proposals
 
 _WORK_SHARES = (0.07, 0.11, 0.11, 0.25, 0.25, 0.44, 0.7)
 """Of a scene's pixels: users' frames are shrunk by different amounts."""
-_CROPS_PER_SCENE, _FALSE_PER_SCENE = 9, 2
+_CROPS_PER_SCENE, _FALSE_PER_SCENE = 9, 3
 _WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.3, 0.4, 0.3
 _RIGHT_IOU, _OUTLINED_IOU = 0.1, 0.5
 _PLAIN_PX = 12
 """Working pixels. A shorter mover is for a finer view to find."""
+_CLOSE_SIZE = (448, 256)
 
 
 def aligned_scenes(scenes: Iterable[Scene], rng: Rng) -> Iterator[AlignedScene]:
@@ -34,26 +37,33 @@ def aligned_scenes(scenes: Iterable[Scene], rng: Rng) -> Iterator[AlignedScene]:
 def mine_crops(scenes: Iterable[Scene], rng: Rng, *, scout: OnnxEngine | None = None) -> Iterator[Sample]:
     """With a `scout`, some of each scene's crops lie on its mistakes."""
     for scene in aligned_scenes(scenes, rng):
-        mistakes = _mistakes(scene, suspects(scene, scout), rng) if scout else np.empty((0, 4))
-        yield from scout_samples(scene, rng, _CROPS_PER_SCENE, boxes.centres(mistakes))
+        mistakes = _mistakes(scene, suspects(scene, scout, rng), rng) if scout else ()
+        yield from scout_samples(scene, rng, _CROPS_PER_SCENE, mistakes)
 
 
-def suspects(scene: AlignedScene, scout: OnnxEngine) -> Proposals:
-    """All that the scout half believes in, strongest first."""
-    work = scene.clip.frames[0].work.shape[::-1]
-    views = Views(work, wide_size(work) if "colour" in scout.input_names else None)
-    found = suppress(Scouting(scout, lambda function, batch: function, scene.ops, views).whole(scene.clip))
+def suspects(scene: AlignedScene, scout: OnnxEngine, rng: Rng) -> Proposals:
+    """All that the scout half believes in, strongest first. It sees a part of the frame as finely as in a crop."""
+    clip, work = scene.clip, scene.clip.frames[0].work.shape[::-1]
+    views = Views(work, wide_size(work), _CLOSE_SIZE) if "colour" in scout.input_names else Views(work)
+    scouting = Scouting(scout, lambda function, batch: function, scene.ops, views)
+    found = scouting.whole(clip)
+    if views.strip:
+        corner = rng.integers(np.maximum(np.subtract(clip.size, views.strip), 1))
+        close = scouting.look(clip, Crops(corner[None].astype(float), np.ones((1, 2)), views.strip))
+        found = found.joined(close.take(lengths_in_view(close) < SMALL_PX * clip.frame_per_work[0]))
+    found = suppress(found)
     return found.take(np.argsort(-found.logit))
 
 
 def _mistakes(scene: AlignedScene, found: Proposals, rng: Rng) -> np.ndarray:
-    """The boxes of its surest false alarms, and of a mover that it should have outlined."""
-    believed, truth = found.xyxy[found.logit > 0], scene.xyxy[scene.movers]
-    overlap = boxes.iou(believed, truth)
-    large = boxes.sizes(truth).max(axis=1) > _PLAIN_PX * scene.clip.frame_per_work[0]
-    missed = truth[large & (overlap.max(axis=0, initial=0) < _OUTLINED_IOU)]
-    false = believed[overlap.max(axis=1, initial=0) <= _RIGHT_IOU]
-    return np.vstack([false[:_FALSE_PER_SCENE], _larger_sooner(missed, rng)[:1]])
+    """The centre and the view's step of its surest false alarms, and of a mover that it should have outlined."""
+    believed, truth, work_step = found.take(found.logit > 0), scene.xyxy[scene.movers], scene.clip.frame_per_work[0]
+    overlap = boxes.iou(believed.xyxy, truth)
+    large = boxes.sizes(truth).max(axis=1) > _PLAIN_PX * work_step
+    missed = _larger_sooner(truth[large & (overlap.max(axis=0, initial=0) < _OUTLINED_IOU)], rng)[:1]
+    false = believed.take(np.flatnonzero(overlap.max(axis=1, initial=0) <= _RIGHT_IOU)[:_FALSE_PER_SCENE])
+    steps = np.append(np.minimum(false.step, work_step), [work_step] * len(missed))
+    return np.column_stack([boxes.centres(np.vstack([false.xyxy, missed])), steps])
 
 
 def mine_tiles(
@@ -61,7 +71,7 @@ def mine_tiles(
 ) -> Iterator[Sample]:
     """Of each scene: the scout's mistakes, its finds as it saw them, and true boxes as a track would give them."""
     for scene in aligned_scenes(scenes, rng):
-        found, truth = suspects(scene, scout), scene.xyxy[scene.movers]
+        found, truth = suspects(scene, scout, rng), scene.xyxy[scene.movers]
         right = boxes.iou(found.xyxy, truth).max(axis=1, initial=0) > _RIGHT_IOU
         rows = np.column_stack([found.xyxy, found.step])
         sources = (

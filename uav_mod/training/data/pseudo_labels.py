@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from uav_mod.training.data.candidates import Sighting, Track, changing_blobs
+from uav_mod.training.data.outline_check import sound_outlines
 from uav_mod.training.data.recovery import recover
 from uav_mod.training.data.rigid_test import Motion, classify
 from uav_mod.training.data.scenes import IGNORED
@@ -31,11 +32,16 @@ class Label(Enum):
 
 
 def label_frames(
-    pictures: Sequence[np.ndarray], find_tracks: Callable[[Shot], list[Track]] | None, ignored: np.ndarray | None = None
+    pictures: Sequence[np.ndarray],
+    find_tracks: Callable[[Shot], list[Track]] | None,
+    ignored: np.ndarray | None = None,
+    *,
+    check_outlines: bool = False,
 ) -> list[np.ndarray]:
     """For frames one gap apart, maps of ids as the simulator would give. What is unclear or `ignored` is IGNORED.
 
-    With no `find_tracks` nothing is a mover, and what may be one is unclear.
+    With no `find_tracks` nothing is a mover, and what may be one is unclear. With `check_outlines`, so is a mover
+    in the frames where its outline is in doubt.
     """
     ids: list[np.ndarray] = []
     for shot in split_into_shots(pictures, ignored):
@@ -43,7 +49,8 @@ def label_frames(
             ids += [np.full_like(image, IGNORED) for image in shot.greys]
         else:
             tracks = find_tracks(shot) if find_tracks else []
-            ids += _painted(shot, tracks, list(map(judge, tracks, _motions(shot, tracks))))
+            labels = list(map(judge, tracks, _motions(shot, tracks)))
+            ids += _painted(shot, tracks, labels, check_outlines)
     if ignored is not None:
         for each in ids:
             each[ignored] = IGNORED
@@ -76,16 +83,20 @@ def judge(track: Track, votes: Counter[Motion]) -> Label:
     return Label.GROUND if not off_line and (score < _EVEN_SCORE or not lasts) else Label.UNCLEAR
 
 
-def _painted(shot: Shot, tracks: Sequence[Track], labels: Sequence[Label]) -> list[np.ndarray]:
+def _painted(shot: Shot, tracks: Sequence[Track], labels: Sequence[Label], check_outlines: bool) -> list[np.ndarray]:
     ids, unclear, ground = ([np.zeros_like(image) for image in shot.greys] for _ in range(3))
     movers = [track for track, label in zip(tracks, labels, strict=True) if label is Label.MOVER]
+    sound = {each for track in movers for each in (sound_outlines(shot, track) if check_outlines else track)}
     for track in sorted(movers, key=len, reverse=True):
         for sighting in track:
-            _add_mover(ids[sighting.frame], sighting.mask)
+            if sighting in sound:
+                _add_mover(ids[sighting.frame], sighting.mask)
+            else:
+                unclear[sighting.frame][sighting.mask.place] = 255
     for track in movers:
         seen = {sighting.frame for sighting in track}
         for sighting, direction in ((each, way) for each in track for way in (1, -1) if each.frame + way not in seen):
-            _add_missed(shot, sighting, direction, ids, unclear)
+            _add_missed(shot, sighting, direction, ids, unclear, is_sound=sighting in sound)
     for track, label in zip(tracks, labels, strict=True):
         for sighting in track if label is not Label.MOVER else ():
             (unclear if label is Label.UNCLEAR else ground)[sighting.frame][sighting.mask.place] |= sighting.mask.pixels
@@ -105,12 +116,18 @@ def _unexplained(shot: Shot, frame: int, judged: np.ndarray) -> list[Mask]:
 
 
 def _add_missed(
-    shot: Shot, sighting: Sighting, direction: int, ids: Sequence[np.ndarray], unclear: Sequence[np.ndarray]
+    shot: Shot,
+    sighting: Sighting,
+    direction: int,
+    ids: Sequence[np.ndarray],
+    unclear: Sequence[np.ndarray],
+    *,
+    is_sound: bool,
 ) -> None:
     for frame, mask, sure in recover(shot, sighting, direction):
         if _is_taken(ids[frame], mask):
             return
-        if sure:
+        if sure and is_sound:
             _add_mover(ids[frame], mask)
         else:
             unclear[frame][mask.place] = 255

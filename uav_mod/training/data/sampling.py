@@ -75,8 +75,8 @@ def align_scene(scene: Scene, work_pixels: int) -> AlignedScene | None:
 
 
 def scout_samples(scene: AlignedScene, rng: Rng, count: int, spots: Sequence | np.ndarray = ()) -> Iterator[Sample]:
-    """The first crops lie on `spots`, at the working size."""
-    chosen = [(spot, scene.clip.frame_per_work) for spot in spots]
+    """The first crops lie on `spots`: rows of x, y and a step."""
+    chosen = [(spot[:2], np.full(2, spot[2])) for spot in spots]
     chosen += [_choose_spot(scene, rng) for _ in range(count - len(chosen))]
     corners, steps = [_corner(scene, *each, rng) for each in chosen], [step for _, step in chosen]
     crops = Crops(np.array(corners), np.array(steps), (CROP_PX, CROP_PX))

@@ -20,7 +20,7 @@ IGNORED = 255
 FIRST_SEED = 1_000_000
 """Tests and benchmarks fly seeds below this, so they never see a training flight."""
 _SIZE = (768, 432)
-_TOWN_EVERY = 7
+_TOWN_EVERY = 5
 _SMALLEST_AREA_PX = 6
 _SLOWEST_PX_S = 3.5
 
@@ -79,8 +79,10 @@ def _over_tall_buildings(rng: Rng) -> dict[str, Any]:
         "scene": "simple",
         "terrain": "town",
         "manoeuvre": rng.pick(("forward", "orbit"), (3, 1)),
-        "pitch_deg": rng.uniform(25, 90),
-        "pixels_per_metre": rng.log_uniform(3, 14),
+        "towers": rng.pick((4, 8, 12)),
+        "altitude_m": rng.log_uniform(45, 140),
+        "pitch_deg": rng.uniform(30, 85),
+        "pixels_per_metre": rng.log_uniform(4, 12),
         "lens": rng.pick(("any", "clean")),
     }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from uav_mod.simulation.rng import Rng
-from uav_mod.training.data.samples import Sample, write_samples
+from uav_mod.training.data.samples import Sample, Samples, write_samples
 from uav_mod.training.data.scenes import Scene, plan_scene, read_scenes, render_scene
 from uav_mod.training.engine.processes import Map
 
@@ -31,6 +31,12 @@ def simulated_shards(
     parts = [scenes[start : start + _SCENES_PER_SHARD] for start in range(0, len(scenes), _SCENES_PER_SHARD)]
     shards = mapped(partial(_shard, folder, name, miner, seed, looks, textures), parts)
     return _with_progress(shards, name, len(parts))
+
+
+def with_first_held_out(shards: Iterable[Path]) -> tuple[Samples, Samples]:
+    """For training and for validation. A lone shard serves for both."""
+    first, *others = shards
+    return Samples(others or [first]), Samples([first])
 
 
 def _with_progress(shards: Iterator[Path], name: str, count: int) -> Iterator[Path]:

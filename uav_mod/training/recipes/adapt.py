@@ -21,12 +21,13 @@ from uav_mod.simulation.textures import Textures
 from uav_mod.tracking.score import TrackScore
 from uav_mod.training.data.candidates import detected_tracks
 from uav_mod.training.data.footage import open_footage
-from uav_mod.training.data.labelled_footage import LabelledFootage, scenes_of
+from uav_mod.training.data.labelled_footage import LabelledFootage, Teacher, scenes_of
 from uav_mod.training.data.pasting import with_pasted_movers
+from uav_mod.training.data.pseudo_labels import label_frames
 from uav_mod.training.data.samples import Samples, write_samples
 from uav_mod.training.data.sampling import align_scene
 from uav_mod.training.data.scenes import IGNORED, Scene
-from uav_mod.training.data.shards import Miner, simulated_shards
+from uav_mod.training.data.shards import Miner, simulated_shards, with_first_held_out
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.loop import CHECKPOINT_NAME, check_identity
 from uav_mod.training.recipes.comparison import Comparison
@@ -41,12 +42,12 @@ from uav_mod.weights.folder import WeightsFolder
 
 REPORT_FILES = ("report.json", "changes.jpg")
 _SEGMENTERS = {"fast": ["segmenter_dis"], "accurate": ["segmenter_raft"], "both": ["segmenter_dis", "segmenter_raft"]}
-_TILES_PER_SCENE = {"segmenter_dis": 16, "segmenter_raft": 8}
 _CANDIDATE_SCORE = 0.15
 """Hindsight gets even faint tracks to judge."""
 _OWN_SHARE = 0.5
 """Of a batch. The rest is simulated."""
-_KEPT_SHARE = 0.2
+_FIRST_REHEARSED_SCENE = 500_000
+"""The bundled weights have seen none from here on."""
 _RATE, _RATE_FROM_SCRATCH = 1e-3, 1e-2
 _WHOLE = "whole"
 """A file that marks the starting weights as ready."""
@@ -93,11 +94,12 @@ class _Round:
         self._networks = ["scout", *_SEGMENTERS[presets]]
         for name in _SEGMENTERS[presets]:
             self._tile_miner(name).flow()  # Refuses bad RAFT weights now.
-        teacher = self._detector(start, min_score=_CANDIDATE_SCORE) if start else None
+        # From scratch there are no better outlines to protect.
+        teacher = self._teacher([start] if start else [], check_outlines=not settings.from_scratch)
         self._footage = LabelledFootage(
             inputs,
             self._cache,
-            partial(detected_tracks, detector=teacher) if teacher else None,
+            teacher,
             topic=settings.topic,
             windows=settings.windows,
             ignore=IgnoreMask(settings.ignore_mask),
@@ -127,9 +129,10 @@ class _Round:
         settings, scratch = self._settings, self._settings.from_scratch
         miner = CropMiner() if name == "scout" else self._tile_miner(name)
         training, validation = self._own_samples(name, miner)
-        sources = [(training, 1.0)]
+        sources, old_skills = [(training, 1.0)], None
         if settings.rehearsed_scenes and not scratch:
-            sources = [(training, _OWN_SHARE), (self._rehearsal(name, miner), 1 - _OWN_SHARE)]
+            rehearsal, old_skills = self._rehearsal(name, miner)
+            sources = [(training, _OWN_SHARE), (rehearsal, 1 - _OWN_SHARE)]
         stage = Stage(
             name=name,
             start=(self._start, name) if self._start else None,
@@ -139,16 +142,18 @@ class _Round:
             learning_rate=_RATE_FROM_SCRATCH if scratch else _RATE,
             seed=self._seed,
             cpu_bfloat16=settings.cpu_bfloat16,
-            kept_share=0.0 if scratch else _KEPT_SHARE,
+            limits_forgetting=not scratch,
+            old_skills=old_skills,
         )
         stage.train(sources, validation, self._out)
 
     def conclude(self, start: Path) -> Comparison:
         """Completes the folder, and puts the starting networks back if the new ones are worse."""
         complete_weights(self._out, start)
-        folders = {} if self._settings.from_scratch else {"before": start}
-        comparison = Comparison({name: self._detector(path) for name, path in (folders | {"after": self._out}).items()})
-        for part in self._held_out:
+        folders = ({} if self._settings.from_scratch else {"before": start}) | {"after": self._out}
+        comparison = Comparison({name: self._detector(path) for name, path in folders.items()})
+        # Labels from the tracks of one side alone would favour that side.
+        for part in self._held_out.parts(self._teacher([start, self._out], check_outlines=False)):
             comparison.add(part)
         if comparison.is_worse:
             _copy_networks(self._out, self._out / "training" / "rejected", WeightsFolder(self._out).entries())
@@ -156,6 +161,11 @@ class _Round:
         for name, content in zip(REPORT_FILES, (comparison.as_json(), comparison.picture()), strict=True):
             write_atomically(self._out / name, content)
         return comparison
+
+    def _teacher(self, folders: Iterable[Path], *, check_outlines: bool) -> Teacher:
+        detectors = [self._detector(folder, min_score=_CANDIDATE_SCORE) for folder in folders]
+        find_tracks = (lambda shot: detected_tracks(shot, *detectors)) if detectors else None
+        return partial(label_frames, find_tracks=find_tracks, check_outlines=check_outlines)
 
     def _detector(self, weights: Path, **changes: float) -> Detector:
         files = {"raft_weights": self._settings.raft_weights, "ignore_mask": self._settings.ignore_mask}
@@ -169,7 +179,6 @@ class _Round:
             segmenter=name,
             scout=self._start or self._out,
             tile_px=self._tile_px(name),
-            per_scene=_TILES_PER_SCENE[name],
             raft_weights=self._settings.raft_weights,
             cpu_bfloat16=self._settings.cpu_bfloat16,
         )
@@ -198,18 +207,19 @@ class _Round:
                     pasted.ids[ignored] = IGNORED
                 yield pasted
 
-    def _rehearsal(self, name: str, miner: Miner) -> Samples:
+    def _rehearsal(self, name: str, miner: Miner) -> tuple[Samples, Samples]:
+        """For training and for validation."""
         settings = self._settings
         shards = simulated_shards(
             self._cache,
             f"{name}_rehearsal",
             miner,
-            scenes=range(settings.rehearsed_scenes),
+            scenes=range(_FIRST_REHEARSED_SCENE, _FIRST_REHEARSED_SCENE + settings.rehearsed_scenes),
             seed=self._seed,
             looks=LOOKS if settings.rehearsed_looks == "all" else ["day"],
             textures=settings.textures,
         )
-        return Samples(list(shards))
+        return with_first_held_out(shards)
 
 
 def _identity(digest: str) -> dict[str, str | int]:

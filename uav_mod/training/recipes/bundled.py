@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 
 from uav_mod.simulation.settings import LOOKS
-from uav_mod.training.data.samples import Samples
-from uav_mod.training.data.shards import Miner, simulated_shards
+from uav_mod.training.data.shards import Miner, simulated_shards, with_first_held_out
 from uav_mod.training.engine.processes import Map, process_map
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.recipes.miners import CropMiner, TileMiner
@@ -18,7 +17,7 @@ from uav_mod.training.recipes.track_score import train_track_score
 from uav_mod.weights.complete import complete_weights
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Plan:
     network: str
     scenes: range
@@ -26,33 +25,19 @@ class Plan:
     learning_rate: float
     start: str = ""
     """The plan that this one goes on from."""
-    tiles_per_scene: int = 0
 
 
-# Each draft is shown fresh scenes afterwards, and the scout its own mistakes on them.
+_SECOND_SCENES, _THIRD_SCENES = range(5000, 6800), range(6800, 8200)
+# Each round has fresh scenes, and the scout's own mistakes on them.
 PLANS = {
-    "scout_draft": Plan(network="scout", scenes=range(5000), steps=42_000, learning_rate=1e-2),
-    "scout": Plan(network="scout", scenes=range(5000, 6800), steps=14_000, learning_rate=3e-3, start="scout_draft"),
-    "segmenter_draft": Plan(
-        network="segmenter_dis", scenes=range(3500), steps=36_000, learning_rate=8e-3, tiles_per_scene=16
-    ),
-    "segmenter_dis": Plan(
-        network="segmenter_dis",
-        scenes=range(5000, 6800),
-        steps=14_000,
-        learning_rate=3e-3,
-        start="segmenter_draft",
-        tiles_per_scene=16,
-    ),
+    "scout_1": Plan("scout", range(5000), steps=42_000, learning_rate=1e-2),
+    "scout_2": Plan("scout", _SECOND_SCENES, steps=14_000, learning_rate=3e-3, start="scout_1"),
+    "scout": Plan("scout", _THIRD_SCENES, steps=8_000, learning_rate=1.5e-3, start="scout_2"),
+    "segmenter_1": Plan("segmenter_dis", range(3500), steps=36_000, learning_rate=8e-3),
+    "segmenter_2": Plan("segmenter_dis", _SECOND_SCENES, steps=14_000, learning_rate=3e-3, start="segmenter_1"),
+    "segmenter_dis": Plan("segmenter_dis", _THIRD_SCENES, steps=7_000, learning_rate=1.5e-3, start="segmenter_2"),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
-    "segmenter_raft": Plan(
-        network="segmenter_raft",
-        scenes=range(5000, 5600),
-        steps=3_000,
-        learning_rate=2e-3,
-        start="segmenter_dis",
-        tiles_per_scene=8,
-    ),
+    "segmenter_raft": Plan("segmenter_raft", range(6800, 7100), steps=2_000, learning_rate=2e-3, start="segmenter_dis"),
 }
 
 
@@ -72,7 +57,7 @@ def train_plan(name: str, out: Path, settings: BundledSettings, seed: int, mappe
     """`out` holds the results of the plans before it."""
     plan, own_seed = PLANS[name], seed * 100 + list(PLANS).index(name)
     first, count, steps = (math.ceil(n * settings.size) for n in (plan.scenes.start, len(plan.scenes), plan.steps))
-    validation, *training = simulated_shards(
+    shards = simulated_shards(
         out / "training",
         f"{name}_{settings.looks}_{own_seed}_{count}",
         _miner(plan, out, settings),
@@ -91,7 +76,8 @@ def train_plan(name: str, out: Path, settings: BundledSettings, seed: int, mappe
         cpu_bfloat16=settings.cpu_bfloat16,
         provenance={"recipe": "bundled", "looks": settings.looks, "size": settings.size, "scenes": count},
     )
-    stage.train([(Samples(training or [validation]), 1.0)], Samples([validation]), _folder(name, out))
+    training, validation = with_first_held_out(shards)
+    stage.train([(training, 1.0)], validation, _folder(name, out))
 
 
 def _folder(name: str, out: Path) -> Path:
@@ -106,7 +92,6 @@ def _miner(plan: Plan, out: Path, settings: BundledSettings) -> Miner:
         segmenter=plan.network,
         scout=out,
         tile_px=TILE_PX,
-        per_scene=plan.tiles_per_scene,
         raft_weights=settings.raft_weights,
         cpu_bfloat16=settings.cpu_bfloat16,
     )

@@ -17,9 +17,9 @@ from uav_mod.io.drawing import draw_label
 from uav_mod.io.frames import Frame
 
 HINDSIGHT_IOU = 0.3
-"""Looser than the labels' 0.5, since hindsight's outlines are the starting weights' own."""
+"""Looser than the labels' 0.5, since hindsight's outlines are the detectors' own."""
 _HINDSIGHT_NOISE = 0.01
-"""Of F1. Hindsight starts from the first weights' tracks, so equally good new ones score a little less against it."""
+"""Of F1. Equally good weights differ by this much."""
 _SHORT_TRACK_S = 1.0
 _PICTURE_ROWS, _PICTURE_WIDTH_PX = 4, 960
 _WHITE = (255, 255, 255)

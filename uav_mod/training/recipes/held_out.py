@@ -12,9 +12,9 @@ from uav_mod.evaluation.labels import Labels, open_labels
 from uav_mod.evaluation.marks import Marks
 from uav_mod.io.frames import Frame
 from uav_mod.training.data.footage import readable_frames
-from uav_mod.training.data.labelled_footage import LabelledFootage
+from uav_mod.training.data.labelled_footage import LabelledFootage, Teacher
 from uav_mod.training.data.scenes import IGNORED
-from uav_mod.training.data.takes import Take
+from uav_mod.training.data.takes import Take, read_takes
 from uav_mod.training.recipes.comparison import HeldOut
 
 _WARM_UP_GAPS = 10
@@ -34,21 +34,27 @@ class HeldOutFootage:
                     "give the labelled footage as the last of several inputs, and all of it is held out"
                 )
 
-    def __iter__(self) -> Iterator[HeldOut]:
+    def parts(self, teacher: Teacher) -> Iterator[HeldOut]:
         """Labels may lie between takes, so labelled footage is one part."""
         for takes in [self._takes] if self._labels else [[take] for take in self._takes]:
             first = takes[0].numbers[max(0, takes[0].held_out[0] - _WARM_UP_GAPS)]
             frames = self._frames(takes[0].input, first, takes[-1].numbers[-1])
-            yield HeldOut(frames, _first_scored(takes[0]), self._hindsight(takes), partial(_marks, self._labels))
+            yield HeldOut(
+                frames, _first_scored(takes[0]), self._hindsight(takes, teacher), partial(_marks, self._labels)
+            )
 
     def _frames(self, input_number: int, first: int, last: int) -> Iterator[Frame]:
         with self._footage.open(input_number) as source:
             begun = dropwhile(lambda frame: frame.number < first, readable_frames(source))
             yield from takewhile(lambda frame: frame.number <= last, begun)
 
-    def _hindsight(self, takes: list[Take]) -> Callable[[Frame], Marks | None]:
+    def _hindsight(self, takes: list[Take], teacher: Teacher) -> Callable[[Frame], Marks | None]:
         places = {take.numbers[end]: (take, end) for take in takes for end in take.held_out}
-        ids_of = lru_cache(1)(self._footage.ids)
+        unread = read_takes(self._footage.open(takes[0].input), takes)
+
+        @lru_cache(1)
+        def ids_of(wanted: Take) -> list[np.ndarray]:
+            return self._footage.label(next(pictures for take, pictures in unread if take == wanted), teacher)
 
         def marks(frame: Frame) -> Marks | None:
             if frame.number not in places:

@@ -18,6 +18,7 @@ from uav_mod.training.data.samples import Sample
 from uav_mod.training.data.scenes import Scene
 from uav_mod.weights.folder import WeightsFolder
 
+_TILES_PER_SCENE = {"segmenter_dis": 16, "segmenter_raft": 8}
 _RAFT_TILES_PER_RUN = {"cpu": 4, "cuda": 16}
 
 
@@ -35,13 +36,12 @@ class TileMiner:
     segmenter: str
     scout: Path
     tile_px: int
-    per_scene: int
     raft_weights: str
     cpu_bfloat16: bool
 
     def __call__(self, scenes: Iterable[Scene], rng: Rng) -> Iterator[Sample]:
-        scout = _scout(self.scout)
-        return mine_tiles(scenes, rng, scout=scout, flow=self.flow(), tile_px=self.tile_px, per_scene=self.per_scene)
+        scout, per_scene = _scout(self.scout), _TILES_PER_SCENE[self.segmenter]
+        return mine_tiles(scenes, rng, scout=scout, flow=self.flow(), tile_px=self.tile_px, per_scene=per_scene)
 
     def flow(self) -> TileFlow:
         if self.segmenter == "segmenter_dis":

@@ -14,18 +14,26 @@ from uav_mod.networks.segmenter import TileSegmenter
 from uav_mod.training.data.samples import Samples
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.loop import fit
+from uav_mod.training.recipes.forgetting import with_old_skills
 from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
 TILE_PX = 48
 _WIDTH = 16
 _CROPS_PER_BATCH, _TILES_PER_BATCH = 16, 24
+_POSITIVE_WEIGHT = 1.2
+"""Of the movers' pixels in the loss."""
+_OLD_BATCHES = 32
 
 
-def _mix_in(network: nn.Module, other: nn.Module, share: float) -> None:
-    for ours, theirs in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
-        if ours.is_floating_point():
-            ours.lerp_(theirs, share)
+def _task(network: nn.Module, training: Sequence[tuple[Samples, float]], validation: Samples) -> MaskTask:
+    batch_size = _CROPS_PER_BATCH if isinstance(network, Scout) else _TILES_PER_BATCH
+    return MaskTask(
+        network,
+        training=[(samples, round(share * batch_size)) for samples, share in training],
+        validation=[(validation, batch_size)],
+        positive_weight=_POSITIVE_WEIGHT,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,26 +47,19 @@ class Stage:
     learning_rate: float
     seed: int
     cpu_bfloat16: bool
-    positive_weight: float = 1.2
-    """Of the movers' pixels in the loss."""
-    kept_share: float = 0.0
-    """Of the starting weights, mixed back in at the end so that less is forgotten."""
+    limits_forgetting: bool = False
+    old_skills: Samples | None = None
+    """Held-out samples of what the starting weights know, with exact labels. They say how much is being forgotten."""
 
     def train(self, training: Sequence[tuple[Samples, float]], validation: Samples, out: Path) -> None:
         """Each source of `training` fills its share of a batch."""
         network, arguments = self._network()
-        batch_size = _CROPS_PER_BATCH if isinstance(network, Scout) else _TILES_PER_BATCH
-        task = MaskTask(
-            network,
-            training=[(samples, round(share * batch_size)) for samples, share in training],
-            validation=[(validation, batch_size)],
-            positive_weight=self.positive_weight,
-        )
         with joined_workers() as workers:
-            run_dir = out / "training" / self.name
+            task, run_dir = _task(network, training, validation), out / "training" / self.name
             fit(task, run_dir, steps=self.steps, seed=self.seed, identity=self.provenance, **self._options())
-            if self.kept_share:
-                _mix_in(network, self._network()[0], self.kept_share)
+            if self.limits_forgetting:
+                old_task = _task(network, [], self.old_skills) if self.old_skills else None
+                network = with_old_skills(network, self._network()[0], old_task, min(_OLD_BATCHES, self.steps))
             if workers.leads:
                 extras = {} if isinstance(network, Scout) else {"tile_px": self.tile_px}
                 provenance = self.provenance | {"steps": self.steps, "seed": self.seed}

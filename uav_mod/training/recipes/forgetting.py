@@ -1,0 +1,36 @@
+"""Limits what adapting forgets, by mixing the starting weights back in."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import nn
+
+from uav_mod.training.task import Task
+
+_KEPT_SHARES = (0.2, 0.4, 0.6, 0.8)
+"""Of the starting weights."""
+_MOST_LOSS_RATIO = 1.01
+
+
+def with_old_skills(network: nn.Module, start: nn.Module, old_task: Task | None, batches: int) -> nn.Module:
+    """The mix nearest to `network` that validates about as well as `start` on `old_task`, or else the last."""
+    mixes = [_mixed(start, network, share) for share in _KEPT_SHARES]
+    if old_task is None:
+        return mixes[0]
+    limit = _MOST_LOSS_RATIO * _loss(start, old_task, batches)
+    return next((mix for mix in mixes[:-1] if _loss(mix, old_task, batches) <= limit), mixes[-1])
+
+
+def _mixed(start: nn.Module, network: nn.Module, start_share: float) -> nn.Module:
+    mix = copy.deepcopy(start)
+    for ours, theirs in zip(mix.state_dict().values(), network.state_dict().values(), strict=True):
+        if ours.is_floating_point():
+            ours.lerp_(theirs.to(ours.device), 1 - start_share)
+    return mix
+
+
+@torch.no_grad()
+def _loss(network: nn.Module, task: Task, batches: int) -> float:
+    rng = np.random.default_rng(0)
+    return sum(float(task.loss(network.eval(), task.batch(rng, True)).loss) for _ in range(batches))
