@@ -98,6 +98,18 @@ def test_a_stopped_object_that_vanishes_is_hidden_and_then_forgotten():
     assert [[each.stopped for each in frames[number][1]] for number in (55, 70, 119)] == [[True], [False], []]
 
 
+@pytest.mark.parametrize(("joined_s", "last_reported"), [(0.2, True), (1.0, False)])
+def test_a_car_that_is_seen_as_one_with_a_lorry_is_carried_for_a_moment(joined_s, last_reported):
+    def scene(t):
+        return [Car(100 + 60 * t, 60, paint=BLUE, length=120) if t > 2.05 else Car(100 + 60 * t, 60)]
+
+    objects, _ = follow(scene, 2.1 + joined_s)[-1]
+    expected = [(100 + 60 * (2 + joined_s), 100)] * last_reported
+    assert [each.box.centre for each in objects if each.box.width == 30] == [
+        pytest.approx(xy, abs=2) for xy in expected
+    ]
+
+
 def test_max_stopped_s_ends_a_stop():
     assert ids(follow(lambda t: [stopping(t, 8)], 14, max_stopped_s=6.0)) == {1, 2}
 

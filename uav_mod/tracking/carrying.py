@@ -2,8 +2,20 @@
 
 import numpy as np
 
+from uav_mod import boxes
 from uav_mod.tracking.table import TrackTable
 from uav_mod.types import Mask, Size
+
+_LONGEST_MERGED_S = 0.35
+
+
+def carry_merged(tracks: TrackTable, believed_xyxy: np.ndarray, now_s: float, last_s: float) -> None:
+    """A look that has joined an object with its neighbour, or broken it up, has not missed it."""
+    lost = tracks.established & (tracks.looked_s == now_s) & (tracks.seen_s == last_s) & ~tracks.stopped
+    rows = np.flatnonzero(lost & (now_s - tracks.detected_s <= _LONGEST_MERGED_S))
+    if len(rows):
+        rows = rows[boxes.nested(tracks.xyxy[rows], believed_xyxy).any(axis=1)]
+        tracks.seen_s[rows], tracks.look_s[rows] = now_s, 0
 
 
 def carry_masks(tracks: TrackTable, now_s: float, frame_size: Size) -> None:

@@ -10,7 +10,7 @@ from uav_mod.tracking import cues, kalman
 from uav_mod.tracking.appearance import COLOUR_LENGTH, Looks, colour_distance, describe
 from uav_mod.tracking.association import associate, successions
 from uav_mod.tracking.away import Away, in_frame
-from uav_mod.tracking.carrying import carry_masks
+from uav_mod.tracking.carrying import carry_masks, carry_merged
 from uav_mod.tracking.naming import earn_ids
 from uav_mod.tracking.rigid import RigidWorld
 from uav_mod.tracking.score import TrackScore
@@ -85,6 +85,7 @@ class Tracker:
             sighting = self._absorb(detections, image, motion, last_s)
             self._note_looks(last_s)
             search(self.tracks, self._slow(), image, self.now_s, last_s)
+            carry_merged(self.tracks, detections.xyxy[detections.logit > 0], self.now_s, last_s)
             self._judge(sighting, motion)
             self._report(settings, ignored, motion.frame_size, last_s)
             carry_masks(self.tracks, self.now_s, motion.frame_size)
