@@ -24,6 +24,8 @@ from uav_mod.evaluation.track_audit import TrackAudit
 from uav_mod.simulation import Flight, FlightSettings, SimulatedFrame
 from uav_mod.simulation.settings import SCENES
 
+ABSENCE_S = 1.0
+"""A mover that is hidden or too faint for less has not entered anew."""
 PEOPLE = {"altitude_m": 30.0, "pitch_deg": 45.0, "pixels_per_metre": 16.0, "mover_kinds": "walkers"}
 
 
@@ -61,36 +63,38 @@ def scores(detector: Detector, textures: str) -> None:
             print(f"scores of {low} to {high}: {real[chosen].mean():.2f} of {chosen.sum()} objects are real")
 
 
-def delays_s(detector: Detector, flight: Flight) -> list[float]:
-    """From when each mover becomes plain to see. One that is plain for a second and never found counts as infinite."""
+def delays_s(detector: Detector, flight: Flight, longest_px: float) -> list[float]:
+    """From when each mover enters or starts. One that is then plain for a second and not found counts as infinite."""
     plain_since: dict[int, float] = {}
-    answered: set[int] = set()
+    plain_until: dict[int, float] = {}
     delays = []
 
     def watch(frame: SimulatedFrame, result: Result) -> None:
-        plain = {mover.id: mover for mover in frame.objects if mover.plain}
-        for number in set(plain_since) - set(plain):
-            del plain_since[number]
-        answered.intersection_update(plain)
-        for number, mover in plain.items():
-            since_s = plain_since.setdefault(number, frame.stamp_s)
-            found = np.count_nonzero(result.mask[frame.ids == number]) > 0.3 * mover.area_px
-            if since_s > WARM_UP_S and number not in answered and (found or frame.stamp_s > since_s + 1):
-                answered.add(number)
-                delays.append(frame.stamp_s - since_s if found else math.inf)
+        now_s = frame.stamp_s
+        for mover in (mover for mover in frame.objects if mover.plain):
+            if now_s - plain_until.get(mover.id, -math.inf) > ABSENCE_S:
+                plain_since[mover.id] = now_s
+            plain_until[mover.id], since_s = now_s, plain_since.get(mover.id, 0.0)
+            found = np.count_nonzero(result.mask[frame.ids == mover.id]) > 0.3 * mover.area_px
+            if since_s > WARM_UP_S and (found or now_s > since_s + 1):
+                del plain_since[mover.id]
+                if max(mover.box.width, mover.box.height) < longest_px:
+                    delays.append(now_s - since_s if found else math.inf)
 
     score_frames(detector, flight, watch)
     return delays
 
 
 def delay(detector: Detector, textures: str) -> None:
-    delays: list[float] = []
-    for seed in range(100, 200):
-        settings = FlightSettings.demo(seed=seed, seconds=6.0, movers=10, stopping_share=0.6, textures=textures)
-        delays += delays_s(detector, Flight(settings))
-        if len(delays) >= 50:
-            break
-    print(f"{len(delays)} starts and entries: median {np.median(delays):.2f} s, {np.isinf(delays).sum()} missed")
+    flight = partial(FlightSettings.demo, seconds=6.0, stopping_share=0.6, textures=textures)
+    kinds = {"any size": (math.inf, {"movers": 10}), "under 12 px": (12, {"movers": 25, "pixels_per_metre": 2.2})}
+    for name, (longest_px, changes) in kinds.items():
+        delays: list[float] = []
+        for seed in range(100, 200):
+            delays += delays_s(detector, Flight(flight(seed=seed, **changes)), longest_px)
+            if len(delays) >= 50:
+                break
+        print(f"{name}: median {np.median(delays):.2f} s; {np.isinf(delays).sum()} of {len(delays)} missed")
 
 
 def empty(detector: Detector, textures: str) -> None:

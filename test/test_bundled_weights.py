@@ -34,3 +34,11 @@ def test_each_mover_is_found_by_itself(name):
     flights = (Flight(FlightSettings(seed=seed, **STEADY, **scene)) for seed in (41, 42))
     counts = sum((score_frames(Detector(), flight, hit_iou=hit_iou) for flight in flights), Counts())
     assert counts.f1 > least_f1
+
+
+def test_the_windows_of_towers_are_not_taken_for_traffic():
+    """Each would start a track, and among a hundred of those some get ids."""
+    town = {"width": 960, "height": 540, "altitude_m": 80.0, "pixels_per_metre": 7.0, "towers": 8, "movers": 0}
+    detector = Detector(full_size=True)
+    counts = score_frames(detector, Flight(FlightSettings.demo(seed=44, fps=10.0, seconds=1.2, **town)))
+    assert counts.false_alarms == 0 and len(detector.tracker.tracks) < 15

@@ -15,7 +15,7 @@ MIN_FRAME_SIDE_PX = 32
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
-    "accurate": {"flow": "raft", "tile_budget": 16},
+    "accurate": {"flow": "raft", "full_size": True, "tile_budget": 16},
     "paper": {"flow": "raft", "whole_frame": True, "work_pixels": 3840 * 2160, "raft_iterations": 12},
 }
 
