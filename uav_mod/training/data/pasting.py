@@ -1,12 +1,14 @@
 """Movers pasted on a user's own backgrounds: exact labels, in the user's light, noise and parallax."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from uav_mod.motion.sizes import rescaled, transformed
 from uav_mod.simulation.bodies import KINDS
 from uav_mod.simulation.canvas import Canvas
-from uav_mod.simulation.renderer import draw_thing
+from uav_mod.simulation.drawing import draw_shadow, draw_thing
 from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.textures import Textures
 from uav_mod.simulation.things import Route, Thing
@@ -19,8 +21,20 @@ _SIZES_PX = (6, 80)
 """In working pixels."""
 _RANGE_M = 200.0
 
-_Poses = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
-"""For each frame, newest first: a picture (H, W, C) from -1 to 1, its alpha, and its offset from the newest."""
+_SHADOW_LENGTHS, _SHADOW_DEPTHS = (0.5, 1.4), (0.35, 0.85)
+"""In the body's heights, and as the share of the light that it takes."""
+
+
+class _Pose(NamedTuple):
+    """A mover in one frame."""
+
+    picture: np.ndarray
+    """(H, W, C), from -1 to 1."""
+    alpha: np.ndarray
+    offset: np.ndarray
+    """From the newest frame's."""
+    shade: np.ndarray
+    """The share of the light that it takes from the ground."""
 
 
 def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, simulated: bool) -> Scene:
@@ -36,11 +50,17 @@ def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, s
     for label in range(IGNORED - 1, IGNORED - 1 - count, -1):
         moves, spot = rng.happens(0.75), rng.uniform(0, 1, 2) * scene.clip.size
         size_px = rng.log_uniform(*_SIZES_PX) * scene.clip.frame_per_work[0]
-        poses = _body(textures, size_px, pitch, moves) if simulated else _scrap(frames[0], rng, size_px, moves)
-        shifts[label], (contrast, brightness) = poses[0][2] - poses[1][2], _tone(frames[0], spot, size_px, rng)
+        if simulated:
+            poses = _body(textures, size_px, pitch, moves, sunny=not rng.happens(darkness**2))
+        else:
+            poses = _scrap(frames[0], rng, size_px, moves)
+        shifts[label], (contrast, brightness) = poses[0].offset - poses[1].offset, _tone(frames[0], spot, size_px, rng)
         glow = _glow(rng, size_px, shifts[label]) if simulated and moves and rng.happens(darkness) else None
-        for step, (frame, motion, (picture, alpha, offset)) in enumerate(zip(frames, motions, poses, strict=True)):
+        for step, (frame, motion, (picture, alpha, offset, shade)) in enumerate(
+            zip(frames, motions, poses, strict=True)
+        ):
             centre = transformed(motion, spot + offset)
+            _paste(frame, np.zeros_like(shade)[..., None], shade, centre)
             if glow is not None:
                 # Black paint of negative opacity multiplies what is under it.
                 _paste(frame, np.zeros_like(glow)[..., None], -glow, centre)
@@ -52,7 +72,7 @@ def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, s
     return Scene(frames[::-1] if frames.shape[3] == 3 else frames[::-1, ..., 0], ids, shifts)
 
 
-def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> _Poses:
+def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> list[_Pose]:
     """The least that an object is: a solid patch that slides steadily, most often along its length."""
     side, heading, zoom = int(1.7 * size_px) + 8, rng.uniform(0, 360), rng.log_uniform(0.3, 3)
     spot = rng.uniform(0, 1, 2) * frame.shape[1::-1]
@@ -67,10 +87,11 @@ def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> _Poses:
     course = np.radians(heading + rng.normal(0, 60 if rng.happens(0.2) else 5))
     shift = moves * max(1.2, size_px * rng.log_uniform(0.02, 0.4)) * np.array([np.cos(course), np.sin(course)])
     paint = rng.normal(0, rng.log_uniform(0.03, 0.6), picture.shape[2]).astype(np.float32)
-    return [(picture + paint, alpha, step * shift) for step in range(4)]
+    return [_Pose(picture + paint, alpha, step * shift, np.zeros_like(alpha)) for step in range(4)]
 
 
-def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Poses:
+def _body(textures: Textures, size_px: float, pitch: float, moves: bool, *, sunny: bool) -> list[_Pose]:
+    """Without its shadow, the networks would learn that in this footage all that moves is a body."""
     rng = textures.rng
     kind = rng.pick(KINDS, [kind.share for kind in KINDS])
     scale, side, rotation = size_px / kind.size_m, int(3 * size_px) + 8, looking(0, pitch, 0)
@@ -86,14 +107,22 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool) -> _Pos
         seconds=1,
     )
     thing, poses = Thing(kind.make(textures), np.zeros(2), route=route, mover_id=1), []
+    bearing, depth = rng.uniform(0, 2 * np.pi), sunny * rng.uniform(*_SHADOW_DEPTHS)
+    sunbeam = np.append(rng.uniform(*_SHADOW_LENGTHS) * np.array([np.cos(bearing), np.sin(bearing)]), -1)
     for step in range(4):
         time_s = (3 - step * moves) * GAP_S
         place = np.append(route.position(time_s), 0)
         view = View(place - _RANGE_M * rotation[:, 2], rotation, scale * _RANGE_M, (side, side))
-        canvas = Canvas(np.full((side, side, 4), 128, np.uint8))
-        draw_thing(canvas, thing, thing.points(time_s), view)
+        canvas, shadow = Canvas(np.full((side, side, 4), 128, np.uint8)), np.zeros((side, side), np.uint8)
+        points_m = thing.points(time_s)
+        draw_thing(canvas, thing, points_m, view)
+        draw_shadow(shadow, thing.shape, points_m + points_m[..., 2:] * sunbeam, view)
         picture = canvas.image[..., :3].astype(np.float32) / 128 - 1
-        poses.append((picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale))
+        poses.append(
+            _Pose(
+                picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale, shadow * np.float32(depth / 255)
+            )
+        )
     return poses
 
 
