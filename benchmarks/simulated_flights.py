@@ -87,7 +87,9 @@ def delays_s(detector: Detector, flight: Flight, longest_px: float) -> list[floa
 
 def delay(detector: Detector, textures: str) -> None:
     flight = partial(FlightSettings.demo, seconds=6.0, stopping_share=0.6, textures=textures)
-    kinds = {"any size": (math.inf, {"movers": 10}), "under 12 px": (12, {"movers": 25, "pixels_per_metre": 2.2})}
+    # Straight down, or small ones would be found long before they have grown large enough to count.
+    small = {"movers": 25, "pixels_per_metre": 2.3, "pitch_deg": 90.0}
+    kinds = {"any size": (math.inf, {"movers": 10}), "under 12 px": (12, small)}
     for name, (longest_px, changes) in kinds.items():
         delays: list[float] = []
         for seed in range(100, 200):

@@ -86,10 +86,10 @@ def _studded(textures: Textures, length: float, height: float, colour: np.ndarra
     halves, paint = pitches * rng.uniform(0.15, 0.36, 2), rng.colour(10, rng.pick((70, 250), (2, 1)), 0.1)
     unevenness, frame = rng.pick((0.0, 0.1, 0.4), (2, 1, 1)), rng.colour(120, 255, 0.05) if rng.happens(0.25) else None
     for centre in product(np.arange(pitches[0] / 2, columns, pitches[0]), np.arange(pitches[1] / 2, rows, pitches[1])):
-        corners = np.rint([centre - halves, centre + halves]).astype(int).tolist()
-        cv2.rectangle(picture, *corners, (paint * np.exp(rng.normal(0, unevenness))).tolist(), cv2.FILLED)
+        first, last = np.rint([centre - halves, centre + halves]).astype(int).tolist()
+        cv2.rectangle(picture, first, last, (paint * np.exp(rng.normal(0, unevenness))).tolist(), cv2.FILLED)
         if frame is not None:
-            cv2.rectangle(picture, *corners, frame.tolist())
+            cv2.rectangle(picture, first, last, frame.tolist())
     return Sprite(picture)
 
 
