@@ -14,7 +14,7 @@ uint32 area_px
 # Time since the object was first seen.
 float64 age_s
 
-# True if it was seen moving in this image, or is carried on from a look within the last 0.2 s.
+# True if it was seen moving in this image, or is carried on from a look a moment ago.
 # False if it is hidden or has stopped, and this is where its track expects it.
 bool measured
 
