@@ -22,8 +22,6 @@ _CORE_LOGIT, _EDGE_LOGIT = 0.3, -0.8
 """Blobs are told apart at the first, and drawn out to the second."""
 _FAINT_CENTRE_LOGIT = -1.9
 _SPLITTING_CENTRE_LOGIT = -0.8
-_SAME_OBJECT_SHARE = 0.5
-"""Of the smaller box. Two centres whose boxes share more are one object's."""
 _CENTRE_GAIN, _CENTRE_OFFSET_LOGIT = 2.0, 0.9
 """A focal loss leaves centres timid. These bring them to the scale of the masks' logits."""
 _CENTRE_SHARE = 0.5
@@ -71,9 +69,8 @@ def _split(cells: Cells, owners: np.ndarray, xyxy: np.ndarray) -> None:
     next_label = labels.max() + 1
     for label in shared_labels.tolist():
         rivals = xyxy[owners == label]
-        areas = boxes.area(rivals)
-        same = boxes.intersection(rivals, rivals) > _SAME_OBJECT_SHARE * np.minimum(areas[:, None], areas)
-        rivals = rivals[same.argmax(axis=1) == np.arange(len(rivals))]
+        # Two centres whose boxes are nested are one object's.
+        rivals = rivals[boxes.nested(rivals, rivals).argmax(axis=1) == np.arange(len(rivals))]
         own = np.flatnonzero(labels == label)
         points = np.column_stack([cells.columns[own], cells.rows[own]]) + 0.5
         depths = (((points[:, None] - boxes.centres(rivals)) / boxes.sizes(rivals)) ** 2).sum(axis=2)

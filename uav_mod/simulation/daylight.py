@@ -27,7 +27,7 @@ class Daylight:
     def white(cls, rng: Rng, look: str) -> "Daylight":
         azimuth, length = rng.uniform(0, 2 * np.pi), rng.log_uniform(0.25, 2.2)
         depth = int(rng.uniform(50, 200)) * (look == "day" and rng.happens(0.75))
-        return cls(_slant(azimuth, length), np.full(3, depth / 255), rng.log_uniform(0.5, 2))
+        return cls(slant(azimuth, length), np.full(3, depth / 255), rng.log_uniform(0.5, 2))
 
     @classmethod
     def natural(cls, rng: Rng, look: str, sunny_share: float) -> "Daylight":
@@ -35,9 +35,9 @@ class Daylight:
         azimuth, thermal = rng.uniform(0, 2 * np.pi), look == "thermal"
         if look == "day" and rng.happens(sunny_share):
             depth = rng.uniform(0.42, 0.84) * (1 - rng.uniform(0, 0.25) * np.array([1, 0.35, 0]))
-            return cls(_slant(azimuth, rng.log_uniform(0.4, 2.8)), depth, rng.log_uniform(0.35, 0.9))
+            return cls(slant(azimuth, rng.log_uniform(0.4, 2.8)), depth, rng.log_uniform(0.35, 0.9))
         depth = np.full(3, rng.uniform(0.15, 0.55) * rng.happens(0.6 if look == "day" else 0.2))
-        return cls(_slant(azimuth, rng.uniform(0.05, 0.35)), depth, rng.uniform(1.2, 2.5), thermal)
+        return cls(slant(azimuth, rng.uniform(0.05, 0.35)), depth, rng.uniform(1.2, 2.5), thermal)
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
         return points_m + points_m[..., 2:] * self.shadow_per_height
@@ -67,5 +67,5 @@ class Daylight:
         return mesh.colours * light + mesh.gloss * _SKY * (0.5 * np.maximum(upness, 0.15) + 1.5 * sunlit**12)
 
 
-def _slant(azimuth: float, length: float) -> np.ndarray:
+def slant(azimuth: float, length: float) -> np.ndarray:
     return np.array([length * np.cos(azimuth), length * np.sin(azimuth), -1])

@@ -8,6 +8,7 @@ import numpy as np
 from uav_mod.motion.sizes import rescaled, transformed
 from uav_mod.simulation.bodies import KINDS
 from uav_mod.simulation.canvas import Canvas
+from uav_mod.simulation.daylight import Daylight, slant
 from uav_mod.simulation.drawing import draw_shadow, draw_thing
 from uav_mod.simulation.rng import Rng
 from uav_mod.simulation.textures import Textures
@@ -33,8 +34,8 @@ class _Pose(NamedTuple):
     alpha: np.ndarray
     offset: np.ndarray
     """From the newest frame's."""
-    shade: np.ndarray
-    """The share of the light that it takes from the ground."""
+    lighting: tuple[np.ndarray, ...] = ()
+    """Gains, less one, on the light that reaches the ground around it."""
 
 
 def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, simulated: bool) -> Scene:
@@ -55,15 +56,14 @@ def with_pasted_movers(scene: AlignedScene, textures: Textures, count: int, *, s
         else:
             poses = _scrap(frames[0], rng, size_px, moves)
         shifts[label], (contrast, brightness) = poses[0].offset - poses[1].offset, _tone(frames[0], spot, size_px, rng)
-        glow = _glow(rng, size_px, shifts[label]) if simulated and moves and rng.happens(darkness) else None
-        for step, (frame, motion, (picture, alpha, offset, shade)) in enumerate(
+        glow = (_glow(rng, size_px, shifts[label]),) if simulated and moves and rng.happens(darkness) else ()
+        for step, (frame, motion, (picture, alpha, offset, lighting)) in enumerate(
             zip(frames, motions, poses, strict=True)
         ):
             centre = transformed(motion, spot + offset)
-            _paste(frame, np.zeros_like(shade)[..., None], shade, centre)
-            if glow is not None:
+            for gain in lighting + glow:
                 # Black paint of negative opacity multiplies what is under it.
-                _paste(frame, np.zeros_like(glow)[..., None], -glow, centre)
+                _paste(frame, np.zeros_like(gain)[..., None], -gain, centre)
             picture = picture if frame.shape[2] == 3 else picture.mean(axis=2, keepdims=True)
             noise = grain * rng.standard_normal((*alpha.shape, 1), np.float32)
             region, cover = _paste(frame, picture * contrast + brightness + noise, alpha, centre)
@@ -87,7 +87,7 @@ def _scrap(frame: np.ndarray, rng: Rng, size_px: float, moves: bool) -> list[_Po
     course = np.radians(heading + rng.normal(0, 60 if rng.happens(0.2) else 5))
     shift = moves * max(1.2, size_px * rng.log_uniform(0.02, 0.4)) * np.array([np.cos(course), np.sin(course)])
     paint = rng.normal(0, rng.log_uniform(0.03, 0.6), picture.shape[2]).astype(np.float32)
-    return [_Pose(picture + paint, alpha, step * shift, np.zeros_like(alpha)) for step in range(4)]
+    return [_Pose(picture + paint, alpha, step * shift) for step in range(4)]
 
 
 def _body(textures: Textures, size_px: float, pitch: float, moves: bool, *, sunny: bool) -> list[_Pose]:
@@ -107,8 +107,8 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool, *, sunn
         seconds=1,
     )
     thing, poses = Thing(kind.make(textures), np.zeros(2), route=route, mover_id=1), []
-    bearing, depth = rng.uniform(0, 2 * np.pi), sunny * rng.uniform(*_SHADOW_DEPTHS)
-    sunbeam = np.append(rng.uniform(*_SHADOW_LENGTHS) * np.array([np.cos(bearing), np.sin(bearing)]), -1)
+    bearing, depth = rng.uniform(0, 2 * np.pi), rng.uniform(*_SHADOW_DEPTHS)
+    sun = Daylight(slant(bearing, rng.uniform(*_SHADOW_LENGTHS)), np.full(3, depth), blur_px=0)
     for step in range(4):
         time_s = (3 - step * moves) * GAP_S
         place = np.append(route.position(time_s), 0)
@@ -116,13 +116,10 @@ def _body(textures: Textures, size_px: float, pitch: float, moves: bool, *, sunn
         canvas, shadow = Canvas(np.full((side, side, 4), 128, np.uint8)), np.zeros((side, side), np.uint8)
         points_m = thing.points(time_s)
         draw_thing(canvas, thing, points_m, view)
-        draw_shadow(shadow, thing.shape, points_m + points_m[..., 2:] * sunbeam, view)
+        draw_shadow(shadow, thing.shape, sun.on_ground(points_m), view)
         picture = canvas.image[..., :3].astype(np.float32) / 128 - 1
-        poses.append(
-            _Pose(
-                picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale, shadow * np.float32(depth / 255)
-            )
-        )
+        shade = (shadow * np.float32(-depth / 255),) if sunny else ()
+        poses.append(_Pose(picture, canvas.ids.astype(np.float32), (place @ rotation)[:2] * scale, shade))
     return poses
 
 

@@ -23,9 +23,13 @@ def write_samples(path: Path, samples: Iterable[Sample]) -> Path:
     return path
 
 
+def read_samples(path: Path) -> np.ndarray:
+    return np.load(path, mmap_mode="r")
+
+
 class Samples:
     def __init__(self, shards: Sequence[Path]) -> None:
-        self._shards = [shard for path in shards if len(shard := np.load(path, mmap_mode="r"))]
+        self._shards = [shard for path in shards if len(shard := read_samples(path))]
         if not self._shards:
             raise TrainingError("the input gave no samples to train on")
         self._ends = np.cumsum([len(shard) for shard in self._shards])

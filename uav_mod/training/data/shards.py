@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from uav_mod.simulation.rng import Rng
-from uav_mod.training.data.samples import Sample, Samples, write_samples
+from uav_mod.training.data.samples import Sample, Samples, read_samples, write_samples
 from uav_mod.training.data.scenes import Scene, plan_scene, read_scenes, render_scene
 from uav_mod.training.engine.processes import Map
 
@@ -34,8 +34,9 @@ def simulated_shards(
 
 
 def with_first_held_out(shards: Iterable[Path]) -> tuple[Samples, Samples]:
-    """For training and for validation. A lone shard serves for both."""
-    first, *others = shards
+    """For training and for validation. A lone shard serves for both. One may be empty, as when no scene has the look."""
+    paths = list(shards)
+    first, *others = [path for path in paths if len(read_samples(path))] or paths
     return Samples(others or [first]), Samples([first])
 
 

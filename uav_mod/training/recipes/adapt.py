@@ -142,7 +142,6 @@ class _Round:
             learning_rate=_RATE_FROM_SCRATCH if scratch else _RATE,
             seed=self._seed,
             cpu_bfloat16=settings.cpu_bfloat16,
-            limits_forgetting=not scratch,
             old_skills=old_skills,
         )
         stage.train(sources, validation, self._out)

@@ -13,11 +13,9 @@ _KEPT_SHARES = (0.2, 0.4, 0.6, 0.8)
 _MOST_LOSS_RATIO = 1.01
 
 
-def with_old_skills(network: nn.Module, start: nn.Module, old_task: Task | None, batches: int) -> nn.Module:
+def with_old_skills(network: nn.Module, start: nn.Module, old_task: Task, batches: int) -> nn.Module:
     """The mix nearest to `network` that validates about as well as `start` on `old_task`, or else the last."""
     mixes = [_mixed(start, network, share) for share in _KEPT_SHARES]
-    if old_task is None:
-        return mixes[0]
     limit = _MOST_LOSS_RATIO * _loss(start, old_task, batches)
     return next((mix for mix in mixes[:-1] if _loss(mix, old_task, batches) <= limit), mixes[-1])
 

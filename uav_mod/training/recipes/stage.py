@@ -47,7 +47,6 @@ class Stage:
     learning_rate: float
     seed: int
     cpu_bfloat16: bool
-    limits_forgetting: bool = False
     old_skills: Samples | None = None
     """Held-out samples of what the starting weights know, with exact labels. They say how much is being forgotten."""
 
@@ -57,10 +56,10 @@ class Stage:
         with joined_workers() as workers:
             task, run_dir = _task(network, training, validation), out / "training" / self.name
             fit(task, run_dir, steps=self.steps, seed=self.seed, identity=self.provenance, **self._options())
-            if self.limits_forgetting:
-                old_task = _task(network, [], self.old_skills) if self.old_skills else None
-                network = with_old_skills(network, self._network()[0], old_task, min(_OLD_BATCHES, self.steps))
             if workers.leads:
+                if self.old_skills:
+                    old_task = _task(network, [], self.old_skills)
+                    network = with_old_skills(network, self._network()[0], old_task, min(_OLD_BATCHES, self.steps))
                 extras = {} if isinstance(network, Scout) else {"tile_px": self.tile_px}
                 provenance = self.provenance | {"steps": self.steps, "seed": self.seed}
                 save_network(out, self.name, network, arguments, provenance=provenance, **extras)
