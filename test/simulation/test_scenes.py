@@ -110,3 +110,15 @@ def test_drab_vehicles_stand_out_less_from_the_road():
         return np.mean(values)
 
     assert contrast(1.0) < 0.75 * contrast(0.0)
+
+
+@pytest.mark.parametrize("scene", ["simple", "motorway"])
+def test_a_low_sun_casts_long_dark_shadows(scene):
+    def shaded_px(low_sun):
+        view = {"scene": scene, "seed": 1, "pitch_deg": 90.0, "pixels_per_metre": 6.0, "low_sun": low_sun}
+        frame = first_frame(**view)
+        beside = (cv2.dilate(frame.ids.clip(0, 1).astype(np.uint8), np.ones((21, 21), np.uint8)) > 0) & (frame.ids == 0)
+        grey = frame.image[beside].mean(axis=1)
+        return np.count_nonzero(grey < 0.4 * np.percentile(grey, 75))
+
+    assert shaded_px(True) > 2 * shaded_px(False)

@@ -39,6 +39,12 @@ class Daylight:
         depth = np.full(3, rng.uniform(0.15, 0.55) * rng.happens(0.6 if look == "day" else 0.2))
         return cls(slant(azimuth, rng.uniform(0.05, 0.35)), depth, rng.uniform(1.2, 2.5), thermal)
 
+    @classmethod
+    def low(cls, rng: Rng) -> "Daylight":
+        """A shadow is then as large as its car, and as dark as a black one."""
+        depth = rng.uniform(0.72, 0.96) * (1 - rng.uniform(0, 0.2) * np.array([1, 0.3, 0]))
+        return cls(slant(rng.uniform(0, 2 * np.pi), rng.log_uniform(1.3, 3.2)), depth, rng.log_uniform(0.35, 0.8))
+
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
         return points_m + points_m[..., 2:] * self.shadow_per_height
 

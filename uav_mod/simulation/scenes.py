@@ -87,7 +87,10 @@ def choose_scene(settings: FlightSettings) -> str:
 
 
 def set_up(settings: FlightSettings, scene: str, look: str, rng: Rng) -> tuple[CameraPath, Lens, World]:
-    return _simple(settings, look, rng) if scene == "simple" else _staged(settings, scene, look, rng)
+    path, lens, world = _simple(settings, look, rng) if scene == "simple" else _staged(settings, scene, look, rng)
+    if settings.low_sun and look == "day":
+        world.daylight = Daylight.low(rng)
+    return path, lens, world
 
 
 def _simple(settings: FlightSettings, look: str, rng: Rng) -> tuple[CameraPath, Lens, World]:

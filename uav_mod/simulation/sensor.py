@@ -36,7 +36,7 @@ class Sensor:
         self._black_hot = look == "thermal" and rng.happens(0.3)
         self.overlay = Overlay((settings.width, settings.height), rng) if settings.overlay else None
         self._codec = _Codec(settings, int(rng.uniform(17, 33))) if not clean and rng.happens(0.85) else None
-        self._grade = None if clean else _Grade(look, rng)
+        self._grade = None if clean else _Grade(look, rng, bright=settings.low_sun and look == "day")
 
     def record(self, image: np.ndarray, time_s: float, ground_flow_px_s: np.ndarray) -> np.ndarray:
         """BGRA in, BGR out."""
@@ -68,11 +68,12 @@ class Sensor:
 class _Grade:
     """A camera's colour: saturation, white balance, haze, and a tone curve that may crush or blow out."""
 
-    def __init__(self, look: str, rng: Rng) -> None:
+    def __init__(self, look: str, rng: Rng, *, bright: bool) -> None:
         saturation = rng.log_uniform(0.55, 1.45)
         self._mix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.114, 0.587, 0.299]])
         warmth, tint = rng.normal(0, (0.045, 0.015)) * (look != "thermal")
         exposure = rng.log_uniform(0.8, 1.15) if rng.happens(0.8) else rng.log_uniform(0.55, 1.6)
+        exposure = rng.log_uniform(1.0, 1.6) if bright else exposure
         levels = np.linspace(0, 1, 256)[:, None] * exposure * (1 - warmth, 1 + tint, 1 + warmth)
         levels = np.minimum(levels, 1) ** rng.log_uniform(0.8, 1.25)
         levels += rng.uniform(-0.15, 0.8) * (look != "night") * (levels**2 * (3 - 2 * levels) - levels)

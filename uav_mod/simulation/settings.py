@@ -36,6 +36,7 @@ class FlightSettings:
         "any", "How the camera moves; glance looks away from 3 s to 7 s.", choices=("any", *MANOEUVRES, "glance")
     )
     look: str = setting("any", "The light, or a thermal camera.", choices=("any", *LOOKS))
+    low_sun: bool = setting(False, "By day: long, nearly black shadows, and an exposure that blows white out.")
     terrain: str = setting("any", "What lies below; it narrows the choice of scene.", choices=("any", *TERRAINS))
     altitude_m: float = setting(0.0, "Height above the ground; 0 for any.", limits=(0, 2000))
     pitch_deg: float = setting(0.0, "Degrees below the horizon, 90 being straight down; 0 for any.", limits=(0, 90))

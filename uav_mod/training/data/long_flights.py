@@ -41,7 +41,9 @@ _WALKER_SHAPES = tuple(
     for scene, scale in (("group", 7.0), ("open", 9.0), ("group", 16.0))
 )
 """Slow and small, from a camera so quick that they take turns to be looked at."""
-_LAST_SHAPES = 3 * _LARGE_SHAPES + 4 * _WALKER_SHAPES
+_LOW_SUN = {"look": "day", "low_sun": True, "fps": 10.0, "seconds": 4.0}
+_SHADOW_SHAPES = (_LOW_SUN | {"scene": "traffic", "pixels_per_metre": 5.0}, _LOW_SUN | {"scene": "group"})
+_LAST_SHAPES = 3 * _LARGE_SHAPES + 4 * _WALKER_SHAPES + 3 * _SHADOW_SHAPES
 FLIGHTS = _MIXED_FLIGHTS + len(_LAST_SHAPES)
 _JPEG_QUALITY = 92
 

@@ -16,16 +16,18 @@ from uav_mod.simulation.rng import Rng
 from uav_mod.training.data.samples import Sample
 from uav_mod.training.data.sampling import AlignedScene, align_scene, scout_samples, tile_samples
 from uav_mod.training.data.scenes import Scene
-from uav_mod.types import Proposals
+from uav_mod.types import Proposals, Size
 
 _WORK_SHARES = (0.07, 0.11, 0.11, 0.25, 0.25, 0.44, 0.7)
 """Of a scene's pixels: users' frames are shrunk by different amounts."""
 _CROPS_PER_SCENE, _FALSE_PER_SCENE = 9, 3
-_WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE = 0.3, 0.4, 0.3
+_WRONG_SHARE, _RIGHT_SHARE, _TRUE_SHARE, _VACANT_SHARE = 0.3, 0.4, 0.3, 0.125
 _RIGHT_IOU, _OUTLINED_IOU = 0.1, 0.5
 _PLAIN_PX = 12
 """Working pixels. A shorter mover is for a finer view to find."""
 _CLOSE_SIZE = (448, 256)
+_VACANT_LENGTHS_PX = (10, 160)
+_VACANT_TRIES = 8
 
 
 def aligned_scenes(scenes: Iterable[Scene], rng: Rng) -> Iterator[AlignedScene]:
@@ -69,7 +71,7 @@ def _mistakes(scene: AlignedScene, found: Proposals, rng: Rng) -> np.ndarray:
 def mine_tiles(
     scenes: Iterable[Scene], rng: Rng, *, scout: OnnxEngine, flow: TileFlow, tile_px: int, per_scene: int
 ) -> Iterator[Sample]:
-    """Of each scene: the scout's mistakes, its finds as it saw them, and true boxes as a track would give them."""
+    """Of each scene: the scout's mistakes, its finds as it saw them, and boxes as tracks would give them."""
     for scene in aligned_scenes(scenes, rng):
         found, truth = suspects(scene, scout, rng), scene.xyxy[scene.movers]
         right = boxes.iou(found.xyxy, truth).max(axis=1, initial=0) > _RIGHT_IOU
@@ -78,6 +80,7 @@ def mine_tiles(
             (rows[~right], _WRONG_SHARE),
             (_larger_sooner(rows[right], rng), _RIGHT_SHARE),
             (_as_tracked(_larger_sooner(truth, rng), rng), _TRUE_SHARE),
+            (_as_tracked(_vacant(truth, scene.clip.size, rng), rng), _VACANT_SHARE),
         )
         rows = np.vstack([each[: max(1, round(share * per_scene))] for each, share in sources])
         yield from tile_samples(scene, rows[:, :4], rows[:, 4], flow, tile_px)
@@ -86,6 +89,20 @@ def mine_tiles(
 def _larger_sooner(rows: np.ndarray, rng: Rng) -> np.ndarray:
     """In a random order. Specks are by far the most common, and have the least outline to learn."""
     return rows[np.argsort(rng.exponential(size=len(rows)) / np.sqrt(boxes.area(rows)))]
+
+
+def _vacant(truth: np.ndarray, frame_size: Size, rng: Rng) -> np.ndarray:
+    """Where a track may be that has lost its object: anywhere, or near a mover. Plain road is never a suspect."""
+    sizes = np.exp(rng.uniform(*np.log(_VACANT_LENGTHS_PX), (_VACANT_TRIES, 1))) * rng.uniform(
+        0.5, 1, (_VACANT_TRIES, 2)
+    )
+    centres = rng.uniform(0, frame_size, (_VACANT_TRIES, 2))
+    near = rng.permutation(truth)[: _VACANT_TRIES // 2]
+    centres[: len(near)] = boxes.centres(near) + rng.normal(0, 1, (len(near), 2)) * (
+        boxes.sizes(near) + sizes[: len(near)]
+    )
+    xyxy = rng.permutation(boxes.around(centres.clip(0, frame_size), sizes))
+    return xyxy[~boxes.intersection(xyxy, truth).any(axis=1)]
 
 
 def _as_tracked(xyxy: np.ndarray, rng: Rng) -> np.ndarray:

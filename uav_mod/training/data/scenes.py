@@ -20,7 +20,7 @@ IGNORED = 255
 FIRST_SEED = 1_000_000
 """Tests and benchmarks fly seeds below this, so they never see a training flight."""
 _SIZE = (768, 432)
-_TOWN_EVERY = 5
+_TOWN_EVERY, _LOW_SUN_EVERY = 5, 3
 _SMALLEST_AREA_PX = 6
 _SLOWEST_PX_S = 3.5
 
@@ -60,6 +60,8 @@ def plan_scene(number: int, textures: str) -> tuple[FlightSettings, list[float]]
     )
     if number % _TOWN_EVERY == _TOWN_EVERY - 1:
         settings = replace(settings, **_over_tall_buildings(rng))
+    elif number % _LOW_SUN_EVERY == 1 and settings.look == "day":
+        settings = replace(settings, **_under_a_low_sun(rng))
     return settings, [0.0, *np.cumsum(gaps_s)]
 
 
@@ -85,6 +87,14 @@ def _over_tall_buildings(rng: Rng) -> dict[str, Any]:
         "pixels_per_metre": rng.log_uniform(4, 12),
         "lens": rng.pick(("any", "clean")),
     }
+
+
+def _under_a_low_sun(rng: Rng) -> dict[str, Any]:
+    """A white car on a bright road shows less than its shadow, which looks like a second, black one."""
+    traffic = {"scene": rng.pick(("traffic", "motorway"), (3, 1)), "pixels_per_metre": rng.log_uniform(2.2, 8)}
+    walkers = {"scene": rng.pick(("group", "garden"), (3, 1)), "pixels_per_metre": rng.log_uniform(8, 45)}
+    options: list[dict[str, Any]] = [traffic | {"pitch_deg": min(90.0, rng.uniform(45, 115))}, walkers]
+    return rng.pick(options, (3, 2)) | {"low_sun": True}
 
 
 def _labels(flight: Flight, frame: SimulatedFrame, gap_s: float) -> tuple[np.ndarray, np.ndarray]:

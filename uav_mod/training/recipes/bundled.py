@@ -27,17 +27,19 @@ class Plan:
     """The plan that this one goes on from."""
 
 
-_SECOND_SCENES, _THIRD_SCENES = range(5000, 6800), range(6800, 8200)
+_ROUNDS = range(5000), range(5000, 6800), range(6800, 8200), range(8200, 8900)
 # Each round has fresh scenes, and the scout's own mistakes on them.
 PLANS = {
-    "scout_1": Plan("scout", range(5000), steps=42_000, learning_rate=1e-2),
-    "scout_2": Plan("scout", _SECOND_SCENES, steps=14_000, learning_rate=3e-3, start="scout_1"),
-    "scout": Plan("scout", _THIRD_SCENES, steps=8_000, learning_rate=1.5e-3, start="scout_2"),
-    "segmenter_1": Plan("segmenter_dis", range(3500), steps=36_000, learning_rate=8e-3),
-    "segmenter_2": Plan("segmenter_dis", _SECOND_SCENES, steps=14_000, learning_rate=3e-3, start="segmenter_1"),
-    "segmenter_dis": Plan("segmenter_dis", _THIRD_SCENES, steps=7_000, learning_rate=1.5e-3, start="segmenter_2"),
+    "scout_1": Plan("scout", _ROUNDS[0], steps=42_000, learning_rate=1e-2),
+    "scout_2": Plan("scout", _ROUNDS[1], steps=14_000, learning_rate=3e-3, start="scout_1"),
+    "scout_3": Plan("scout", _ROUNDS[2], steps=8_000, learning_rate=1.5e-3, start="scout_2"),
+    "scout": Plan("scout", _ROUNDS[3], steps=5_000, learning_rate=1e-3, start="scout_3"),
+    "segmenter_1": Plan("segmenter_dis", _ROUNDS[0][:3500], steps=36_000, learning_rate=8e-3),
+    "segmenter_2": Plan("segmenter_dis", _ROUNDS[1], steps=14_000, learning_rate=3e-3, start="segmenter_1"),
+    "segmenter_3": Plan("segmenter_dis", _ROUNDS[2], steps=7_000, learning_rate=1.5e-3, start="segmenter_2"),
+    "segmenter_dis": Plan("segmenter_dis", _ROUNDS[3], steps=4_000, learning_rate=1e-3, start="segmenter_3"),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
-    "segmenter_raft": Plan("segmenter_raft", range(6800, 7100), steps=2_000, learning_rate=2e-3, start="segmenter_dis"),
+    "segmenter_raft": Plan("segmenter_raft", _ROUNDS[3][:300], steps=2_000, learning_rate=2e-3, start="segmenter_dis"),
 }
 
 
