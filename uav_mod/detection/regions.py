@@ -15,7 +15,7 @@ _SAME_IOU = 0.2
 _WHOLE_IOU, _WHOLE_SHARE = 0.35, 0.65
 """A proposal that overlaps its track less, or has less of its area, is at best a part of it."""
 _PART_SHARE = 0.5
-_MEMBER_SHARE, _SURE_LOGIT = 0.4, 2.0
+_MEMBER_SHARE, _SURE_LOGIT = 0.45, 2.0
 """A proposal with less of its track's area, and surer, is an object of its own. A mere part is seldom so sure."""
 _USUAL_LENGTH_PX = 14
 """Of an object in the view that would have found it."""

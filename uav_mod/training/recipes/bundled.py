@@ -25,6 +25,8 @@ class Plan:
     learning_rate: float
     start: str = ""
     """The plan that this one goes on from."""
+    start_share: float = 0.0
+    """Of that plan's weights in the result. The mean of two rounds does better on other video than the later one."""
 
 
 _ROUNDS = range(5000), range(5000, 6800), range(6800, 8200), range(8200, 8900)
@@ -33,11 +35,13 @@ PLANS = {
     "scout_1": Plan("scout", _ROUNDS[0], steps=42_000, learning_rate=1e-2),
     "scout_2": Plan("scout", _ROUNDS[1], steps=14_000, learning_rate=3e-3, start="scout_1"),
     "scout_3": Plan("scout", _ROUNDS[2], steps=8_000, learning_rate=1.5e-3, start="scout_2"),
-    "scout": Plan("scout", _ROUNDS[3], steps=5_000, learning_rate=1e-3, start="scout_3"),
+    "scout": Plan("scout", _ROUNDS[3], steps=5_000, learning_rate=1e-3, start="scout_3", start_share=0.5),
     "segmenter_1": Plan("segmenter_dis", _ROUNDS[0][:3500], steps=36_000, learning_rate=8e-3),
     "segmenter_2": Plan("segmenter_dis", _ROUNDS[1], steps=14_000, learning_rate=3e-3, start="segmenter_1"),
     "segmenter_3": Plan("segmenter_dis", _ROUNDS[2], steps=7_000, learning_rate=1.5e-3, start="segmenter_2"),
-    "segmenter_dis": Plan("segmenter_dis", _ROUNDS[3], steps=4_000, learning_rate=1e-3, start="segmenter_3"),
+    "segmenter_dis": Plan(
+        "segmenter_dis", _ROUNDS[3], steps=4_000, learning_rate=1e-3, start="segmenter_3", start_share=0.5
+    ),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
     "segmenter_raft": Plan("segmenter_raft", _ROUNDS[3][:300], steps=2_000, learning_rate=2e-3, start="segmenter_dis"),
 }
@@ -72,6 +76,7 @@ def train_plan(name: str, out: Path, settings: BundledSettings, seed: int, mappe
     stage = Stage(
         name=plan.network,
         start=(_folder(plan.start, out), PLANS[plan.start].network) if plan.start else None,
+        start_share=plan.start_share,
         steps=steps,
         learning_rate=plan.learning_rate,
         seed=own_seed,

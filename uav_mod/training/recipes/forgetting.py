@@ -1,4 +1,4 @@
-"""Limits what adapting forgets, by mixing the starting weights back in."""
+"""Limits what a round of training forgets, by mixing the starting weights back in."""
 
 import copy
 
@@ -15,12 +15,12 @@ _MOST_LOSS_RATIO = 1.01
 
 def with_old_skills(network: nn.Module, start: nn.Module, old_task: Task, batches: int) -> nn.Module:
     """The mix nearest to `network` that validates about as well as `start` on `old_task`, or else the last."""
-    mixes = [_mixed(start, network, share) for share in _KEPT_SHARES]
+    mixes = [mixed(start, network, share) for share in _KEPT_SHARES]
     limit = _MOST_LOSS_RATIO * _loss(start, old_task, batches)
     return next((mix for mix in mixes[:-1] if _loss(mix, old_task, batches) <= limit), mixes[-1])
 
 
-def _mixed(start: nn.Module, network: nn.Module, start_share: float) -> nn.Module:
+def mixed(start: nn.Module, network: nn.Module, start_share: float) -> nn.Module:
     mix = copy.deepcopy(start)
     for ours, theirs in zip(mix.state_dict().values(), network.state_dict().values(), strict=True):
         if ours.is_floating_point():

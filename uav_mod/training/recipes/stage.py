@@ -14,7 +14,7 @@ from uav_mod.networks.segmenter import TileSegmenter
 from uav_mod.training.data.samples import Samples
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.loop import fit
-from uav_mod.training.recipes.forgetting import with_old_skills
+from uav_mod.training.recipes.forgetting import mixed, with_old_skills
 from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
@@ -47,6 +47,8 @@ class Stage:
     learning_rate: float
     seed: int
     cpu_bfloat16: bool
+    start_share: float = 0.0
+    """How much of the starting weights is mixed back in, where there are no `old_skills` to say."""
     old_skills: Samples | None = None
     """Held-out samples of what the starting weights know, with exact labels. They say how much is being forgotten."""
 
@@ -60,6 +62,8 @@ class Stage:
                 if self.old_skills:
                     old_task = _task(network, [], self.old_skills)
                     network = with_old_skills(network, self._network()[0], old_task, min(_OLD_BATCHES, self.steps))
+                elif self.start_share:
+                    network = mixed(self._network()[0], network, self.start_share)
                 extras = {} if isinstance(network, Scout) else {"tile_px": self.tile_px}
                 provenance = self.provenance | {"steps": self.steps, "seed": self.seed}
                 save_network(out, self.name, network, arguments, provenance=provenance, **extras)
