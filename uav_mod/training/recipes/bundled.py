@@ -26,7 +26,7 @@ class Plan:
     start: str = ""
     """The plan that this one goes on from."""
     start_share: float = 0.0
-    """Of that plan's weights in the result. The mean of two rounds does better on other video than the later one."""
+    """Of that plan's weights in the result. The mean of two rounds does better on real video than either."""
 
 
 _ROUNDS = range(5000), range(5000, 6800), range(6800, 8200), range(8200, 8900)
