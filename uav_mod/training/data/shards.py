@@ -34,7 +34,7 @@ def simulated_shards(
 
 
 def with_first_held_out(shards: Iterable[Path]) -> tuple[Samples, Samples]:
-    """For training and for validation. A lone shard serves for both. One may be empty, as when no scene has the look."""
+    """For training and for validation. A lone shard serves for both. Empty ones do not count."""
     paths = list(shards)
     first, *others = [path for path in paths if len(read_samples(path))] or paths
     return Samples(others or [first]), Samples([first])
