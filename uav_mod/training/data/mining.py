@@ -26,7 +26,7 @@ _RIGHT_IOU, _OUTLINED_IOU = 0.1, 0.5
 _PLAIN_PX = 12
 """Working pixels. A shorter mover is for a finer view to find."""
 _CLOSE_SIZE = (448, 256)
-_VACANT_LENGTHS_PX = (10, 160)
+_VACANT_SHORTEST_PX, _VACANT_LONGEST_PX = 10, 160
 _VACANT_TRIES = 8
 
 
@@ -93,14 +93,12 @@ def _larger_sooner(rows: np.ndarray, rng: Rng) -> np.ndarray:
 
 def _vacant(truth: np.ndarray, frame_size: Size, rng: Rng) -> np.ndarray:
     """Where a track may be that has lost its object: anywhere, or near a mover. Plain road is never a suspect."""
-    sizes = np.exp(rng.uniform(*np.log(_VACANT_LENGTHS_PX), (_VACANT_TRIES, 1))) * rng.uniform(
-        0.5, 1, (_VACANT_TRIES, 2)
-    )
-    centres = rng.uniform(0, frame_size, (_VACANT_TRIES, 2))
+    lengths = np.exp(rng.uniform(np.log(_VACANT_SHORTEST_PX), np.log(_VACANT_LONGEST_PX), (_VACANT_TRIES, 1)))
+    sizes = lengths * rng.uniform(0.5, 1, (_VACANT_TRIES, 2))
+    centres = rng.uniform(0, frame_size, sizes.shape)
     near = rng.permutation(truth)[: _VACANT_TRIES // 2]
-    centres[: len(near)] = boxes.centres(near) + rng.normal(0, 1, (len(near), 2)) * (
-        boxes.sizes(near) + sizes[: len(near)]
-    )
+    reach = boxes.sizes(near) + sizes[: len(near)]
+    centres[: len(near)] = boxes.centres(near) + rng.normal(0, 1, reach.shape) * reach
     xyxy = rng.permutation(boxes.around(centres.clip(0, frame_size), sizes))
     return xyxy[~boxes.intersection(xyxy, truth).any(axis=1)]
 
