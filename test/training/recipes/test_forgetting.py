@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from uav_mod.training.recipes.forgetting import with_old_skills
+from uav_mod.training.recipes.forgetting import mixed, share_to_keep
 
 
 def network(weight):
@@ -17,4 +17,5 @@ def test_the_more_the_new_weights_forget_the_less_of_them_is_kept(harm, weight):
     old_task = SimpleNamespace(
         batch=lambda rng, validation: {}, loss=lambda mix, batch: SimpleNamespace(loss=1 + harm * mix.weight)
     )
-    assert with_old_skills(network(1), network(0), old_task, batches=2).weight.item() == pytest.approx(weight)
+    share = share_to_keep(network(0), network(1), old_task, batches=2)
+    assert mixed(network(0), network(1), share).weight.item() == pytest.approx(weight)

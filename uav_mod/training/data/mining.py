@@ -93,7 +93,7 @@ def _larger_sooner(rows: np.ndarray, rng: Rng) -> np.ndarray:
 
 def _vacant(truth: np.ndarray, frame_size: Size, rng: Rng) -> np.ndarray:
     """Where a track may be that has lost its object: anywhere, or near a mover. Plain road is never a suspect."""
-    lengths = np.exp(rng.uniform(np.log(_VACANT_SHORTEST_PX), np.log(_VACANT_LONGEST_PX), (_VACANT_TRIES, 1)))
+    lengths = np.array([[rng.log_uniform(_VACANT_SHORTEST_PX, _VACANT_LONGEST_PX)] for _ in range(_VACANT_TRIES)])
     sizes = lengths * rng.uniform(0.5, 1, (_VACANT_TRIES, 2))
     centres = rng.uniform(0, frame_size, sizes.shape)
     near = rng.permutation(truth)[: _VACANT_TRIES // 2]

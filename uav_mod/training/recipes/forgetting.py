@@ -13,11 +13,11 @@ _KEPT_SHARES = (0.2, 0.4, 0.6, 0.8)
 _MOST_LOSS_RATIO = 1.01
 
 
-def with_old_skills(network: nn.Module, start: nn.Module, old_task: Task, batches: int) -> nn.Module:
-    """The mix nearest to `network` that validates about as well as `start` on `old_task`, or else the last."""
-    mixes = [mixed(start, network, share) for share in _KEPT_SHARES]
+def share_to_keep(start: nn.Module, network: nn.Module, old_task: Task, batches: int) -> float:
+    """The least share of `start` whose mix validates about as well as it on `old_task`, or else the greatest."""
     limit = _MOST_LOSS_RATIO * _loss(start, old_task, batches)
-    return next((mix for mix in mixes[:-1] if _loss(mix, old_task, batches) <= limit), mixes[-1])
+    enough = (share for share in _KEPT_SHARES[:-1] if _loss(mixed(start, network, share), old_task, batches) <= limit)
+    return next(enough, _KEPT_SHARES[-1])
 
 
 def mixed(start: nn.Module, network: nn.Module, start_share: float) -> nn.Module:

@@ -14,7 +14,7 @@ from uav_mod.networks.segmenter import TileSegmenter
 from uav_mod.training.data.samples import Samples
 from uav_mod.training.engine.workers import joined_workers
 from uav_mod.training.loop import fit
-from uav_mod.training.recipes.forgetting import mixed, with_old_skills
+from uav_mod.training.recipes.forgetting import mixed, share_to_keep
 from uav_mod.training.recipes.mask_task import MaskTask
 from uav_mod.weights.folder import WeightsFolder
 
@@ -59,15 +59,17 @@ class Stage:
             task, run_dir = _task(network, training, validation), out / "training" / self.name
             fit(task, run_dir, steps=self.steps, seed=self.seed, identity=self.provenance, **self._options())
             if workers.leads:
-                if self.old_skills:
-                    old_task = _task(network, [], self.old_skills)
-                    network = with_old_skills(network, self._network()[0], old_task, min(_OLD_BATCHES, self.steps))
-                elif self.start_share:
-                    network = mixed(self._network()[0], network, self.start_share)
+                network = self._with_start(network)
                 extras = {} if isinstance(network, Scout) else {"tile_px": self.tile_px}
                 provenance = self.provenance | {"steps": self.steps, "seed": self.seed}
                 save_network(out, self.name, network, arguments, provenance=provenance, **extras)
             workers.wait()
+
+    def _with_start(self, network: nn.Module) -> nn.Module:
+        start, share = self._network()[0], self.start_share
+        if self.old_skills:
+            share = share_to_keep(start, network, _task(network, [], self.old_skills), min(_OLD_BATCHES, self.steps))
+        return mixed(start, network, share) if share else network
 
     def _network(self) -> tuple[nn.Module, dict[str, Any]]:
         if self.start:
