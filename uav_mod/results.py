@@ -72,7 +72,7 @@ class Result:
     mask: np.ndarray
     """uint8, the frame's size: 255 on `objects`, else 0."""
     objects: tuple[MovingObject, ...] = ()
-    """Seen moving in this frame, or carried on from a look within the last 0.2 s."""
+    """Seen moving in this frame, or carried on from a look within the last 0.2 s, and seldom 0.4 s."""
     predicted: tuple[MovingObject, ...] = ()
     """Hidden or stopped in this frame: where their tracks expect them."""
     previous_stamp: float | None = None

@@ -15,14 +15,24 @@ _COARSENING = 1.5
 
 def cover(xyxy: np.ndarray) -> Crops:
     """A crowd that needs too many crops is seen at a coarser scale. None of it is left out."""
-    lengths = np.maximum(boxes.sizes(xyxy).max(axis=1), 1)
-    steps, finest = 2 ** np.floor(np.log2(lengths / _SHORTEST_PX)), 1.0
+    steps, finest = _steps(xyxy), 1.0
     while len(groups := _grouped(xyxy, np.maximum(steps, finest))) > _MOST_CROPS:
         finest *= _COARSENING
     table = np.array(groups).reshape(-1, 5)
     # On whole pixels, the newest frame is not blurred by interpolation.
     centres = np.rint(boxes.centres(table[:, :4]) / 2) * 2
     return Crops.centred(centres, table[:, 4], CROP_SIZE)
+
+
+def is_covered(xyxy: np.ndarray, crops: Crops) -> np.ndarray:
+    """Whether each box is in one of `crops` as well as it would be in its own."""
+    room = crops.xyxy + _MARGIN_PX * np.hstack([crops.steps, -crops.steps])
+    inside = ((xyxy[:, None, :2] >= room[:, :2]) & (xyxy[:, None, 2:] <= room[:, 2:])).all(axis=2)
+    return (inside & (crops.steps[:, 0] <= _steps(xyxy)[:, None])).any(axis=1)
+
+
+def _steps(xyxy: np.ndarray) -> np.ndarray:
+    return 2 ** np.floor(np.log2(np.maximum(boxes.sizes(xyxy).max(axis=1) / _SHORTEST_PX, 1)))
 
 
 def _grouped(xyxy: np.ndarray, steps: np.ndarray) -> list[list[float]]:

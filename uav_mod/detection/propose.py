@@ -7,7 +7,7 @@ Whatever is small in the view that noticed it, and every small track, then gets 
 import numpy as np
 
 from uav_mod import boxes
-from uav_mod.detection.cover import cover
+from uav_mod.detection.cover import cover, is_covered
 from uav_mod.detection.groups import without_groups
 from uav_mod.detection.masks import as_proposals
 from uav_mod.detection.schedule import SearchSchedule, whose_turn
@@ -29,10 +29,10 @@ class Proposer:
 
     def __call__(self, clip: Clip, tracks: Tracks) -> tuple[Proposals, np.ndarray]:
         """Also returns which of the predicted `tracks` wait for a later frame."""
-        whole, strips = self._schedule(clip)
-        found = self.scouting.whole(clip) if whole else as_proposals(np.empty((0, 4)), np.empty(0), np.empty(0))
-        if strips:
-            found = found.joined(self.scouting.look(clip, strips))
+        turn = self._schedule(clip)
+        found = self.scouting.whole(clip) if turn.whole else as_proposals(np.empty((0, 4)), np.empty(0), np.empty(0))
+        if turn.strips:
+            found = found.joined(self.scouting.look(clip, turn.strips))
         if self.scouting.views.wide is None:
             return found, np.zeros(len(tracks), bool)
         found = without_groups(found, clip.frame_per_work[0])
@@ -40,28 +40,31 @@ class Proposer:
         if self.scouting.views.strips == 1:  # That view was as fine as any crop.
             too_fine = (found.step == 1) & (lengths_in_view(found) > _LARGE_PX * clip.frame_per_work[0])
             return found.take(~small & ~too_fine), np.zeros(len(tracks), bool)
-        cropped, waiting = _turns(clip, tracks, found.xyxy[~small], whole)
+        followed = _followed_in_crops(tracks, clip.frame_per_work[0])
+        # A coarse view may have joined two of them, which only their own crops can show.
+        cropped = followed & boxes.nested(tracks.xyxy, found.xyxy[~small]).any(axis=1)
+        cropped[followed] |= whose_turn(tracks.take(followed), clip.step_s, turn)
+        waiting = np.where(followed, ~cropped, not turn.whole)
         news = ~boxes.nested(found.xyxy, tracks.xyxy[waiting & (tracks.score > 0.5)]).any(axis=1)
         noticed = found.take(small & news)
         cues = np.vstack([noticed.xyxy[_sure_and_some_weak(noticed.logit, 0.0)], tracks.xyxy[cropped]])
         found = found.take(~small & news)
         if not len(cues):
             return found, waiting
-        close = self.scouting.look(clip, cover(cues))
-        asked = (boxes.intersection(close.xyxy, cues) > 0).any(axis=1)
-        return found.joined(close.take(asked)), waiting
+        crops = cover(cues)
+        # Neighbours get their look for nothing, and from then on take their turns together.
+        beside = waiting & followed & is_covered(tracks.xyxy, crops)
+        close = self.scouting.look(clip, crops)
+        asked = (boxes.intersection(close.xyxy, np.vstack([cues, tracks.xyxy[beside]])) > 0).any(axis=1)
+        return found.joined(close.take(asked)), waiting & ~beside
 
 
-def _turns(clip: Clip, tracks: Tracks, large_xyxy: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which tracks get a crop, and which wait. The large ones wait for the whole frame."""
-    step = clip.frame_per_work[0]
-    small = (boxes.sizes(tracks.xyxy).max(axis=1) < SMALL_PX * step) & (step > _FINEST_STEP)
-    followed = np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], 0.5)]
-    # A coarse view may have joined two of them, which only their own crops can show.
-    due = whose_turn(tracks.take(followed), clip.step_s) | boxes.nested(tracks.xyxy[followed], large_xyxy).any(axis=1)
-    cropped, waiting = np.zeros(len(tracks), bool), np.full(len(tracks), not whole)
-    cropped[followed], waiting[followed] = due, ~due
-    return cropped, waiting
+def _followed_in_crops(tracks: Tracks, work_step: float) -> np.ndarray:
+    """The others are looked for in the whole frame."""
+    small = (boxes.sizes(tracks.xyxy).max(axis=1) < SMALL_PX * work_step) & (work_step > _FINEST_STEP)
+    followed = np.zeros(len(tracks), bool)
+    followed[np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], 0.5)]] = True
+    return followed
 
 
 def _sure_and_some_weak(scores: np.ndarray, sure_above: float) -> np.ndarray:

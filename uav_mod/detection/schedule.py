@@ -1,6 +1,7 @@
 """Spreads the work over a fast camera's frames, since those within a frame gap of each other show little news."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,48 +11,63 @@ from uav_mod.types import Clip, Tracks
 
 _LOOK_EVERY_S = 0.1
 """For the whole frame, and for each track."""
-_SCAN_EVERY_S = 0.3
+_SCAN_EVERY_S = 0.6
 """For all the strips."""
-_ALWAYS_FOLLOWED = 3
-"""So few tracks need not take turns."""
+_SPREAD_FROM_STEP = 1.9
+"""The frame's pixels to a working pixel: 720p by default. A smaller frame is seen whole every time."""
 _MOST_LOOKS_PER_S, _LONGEST_WAIT_S = 1000, 0.2
 """In a crowd each track waits longer."""
 
 
+class Turn(NamedTuple):
+    """What is due in one frame."""
+
+    whole: bool
+    strips: Crops | None
+    spread: bool
+    """Whether the frames take different work. If not, only a crowd's tracks wait."""
+
+
 class SearchSchedule:
-    """The whole frame and its finer strips take turns."""
+    """The whole frame takes turns with its finer strips and with the crops of small tracks."""
 
     def __init__(self, views: Views) -> None:
         self._views, self._since_whole_s, self._next_strip, self._strips_owed = views, math.inf, 0, 0.0
 
-    def __call__(self, clip: Clip) -> tuple[bool, Crops | None]:
-        """Whether the whole frame is due, and the strips that are."""
-        views = self._views
-        if views.strip is None:
-            return True, None
-        if views.strips == 1:
-            return True, self._strips(clip, views.strip, np.zeros(1))
-        self._since_whole_s += clip.step_s
-        self._strips_owed = min(self._strips_owed + views.strips * clip.step_s / _SCAN_EVERY_S, views.strips)
-        if whole := _is_due(self._since_whole_s, clip.step_s):
+    def __call__(self, clip: Clip) -> Turn:
+        if self._views.strips == 1:
+            return Turn(True, self._strips(clip, 1), spread=False)
+        views, step_s = self._views, clip.step_s
+        self._since_whole_s += step_s
+        self._strips_owed = min(self._strips_owed + views.strips * step_s / _SCAN_EVERY_S, views.strips)
+        large = views.wide is not None and clip.frame_per_work[0] >= _SPREAD_FROM_STEP
+        spread = large and not _is_due(step_s, step_s)
+        if spread and _is_due(self._since_whole_s, step_s):
             self._since_whole_s = 0.0
-        count = round(self._strips_owed) if not whole or _is_due(clip.step_s, clip.step_s) else 0
-        numbers = (self._next_strip + np.arange(count)) % views.strips
-        self._next_strip, self._strips_owed = self._next_strip + count, self._strips_owed - count
-        return whole, self._strips(clip, views.strip, numbers) if count else None
+            return Turn(True, None, spread)
+        count = round(self._strips_owed)
+        self._strips_owed -= count
+        return Turn(not spread, self._strips(clip, count), spread)
 
-    def _strips(self, clip: Clip, size: tuple[int, int], numbers: np.ndarray) -> Crops:
-        step = self._views.strip_step
-        tops = numbers * max(clip.size[1] // step - size[1], 0) // max(self._views.strips - 1, 1) * step
+    def _strips(self, clip: Clip, count: int) -> Crops | None:
+        size, strips, step = self._views.strip, self._views.strips, self._views.strip_step
+        if size is None or not count:
+            return None
+        numbers, self._next_strip = (self._next_strip + np.arange(count)) % strips, self._next_strip + count
+        tops = numbers * max(clip.size[1] // step - size[1], 0) // max(strips - 1, 1) * step
         return Crops(np.column_stack([0 * tops, tops]).astype(float), np.full((len(tops), 2), float(step)), size)
 
 
-def whose_turn(tracks: Tracks, step_s: float) -> np.ndarray:
+def whose_turn(tracks: Tracks, step_s: float, turn: Turn) -> np.ndarray:
     """Which tracks to look at: those that have waited longest, from left to right so that neighbours share crops."""
-    wait_s = min(max(len(tracks) / _MOST_LOOKS_PER_S, _LOOK_EVERY_S), _LONGEST_WAIT_S)
-    share = 1.0 if _is_due(step_s, step_s) else step_s / wait_s
-    order = np.lexsort((tracks.xyxy[:, 0], -tracks.since_look_s))
-    return order.argsort() < max(math.ceil(share * len(tracks)), _ALWAYS_FOLLOWED)
+    if _is_due(step_s, step_s):
+        return np.ones(len(tracks), bool)
+    wait_s = min(max(len(tracks) / _MOST_LOOKS_PER_S, _LOOK_EVERY_S if turn.spread else step_s), _LONGEST_WAIT_S)
+    share = step_s / wait_s
+    if turn.spread:  # The frames between two whole ones take all the turns.
+        share *= (not turn.whole) * _LOOK_EVERY_S / (_LOOK_EVERY_S - step_s)
+    ranks = np.lexsort((tracks.xyxy[:, 0], -tracks.since_look_s)).argsort()
+    return (ranks < share * len(tracks)) & (tracks.since_look_s >= wait_s - step_s / 3)
 
 
 def _is_due(waited_s: float, step_s: float) -> bool:
