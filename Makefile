@@ -17,7 +17,7 @@ JOBS ?= 2
 JETSON_PYTHON ?= $(or $(shell PYENV_VERSION=3.10 python3.10 -c 'import ensurepip, sys; print(sys.executable)' 2>/dev/null),$(PYTHON))
 
 VENV := $(BUILD)/venv
-PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint $(BUILD)/pins.txt
+PIP := $(VENV)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint $(BUILD)/pins.txt
 PIP_PROJECT := $(PIP) --no-build-isolation --editable
 ACTIVATE := source $(VENV)/bin/activate
 ifeq ($(ROS),sourced)
@@ -35,29 +35,39 @@ COLCON := python -m colcon --log-base $(BUILD)/log build --build-base $(BUILD)/b
   $(COLCON_ARGS) --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$$VIRTUAL_ENV/bin/python"
 RUN := source $(BUILD)/env.sh &&
 MESSAGE_PACKAGES := $(wildcard tools/*_msgs)
+COMMAND_TESTS := test/batch test/cli test/examples
 
 # The pytest plugins that come with ROS 2 are written for an older pytest, and no test needs a plugin.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+# Compiling all of torch and Ray takes longer than compiling what is imported, once.
+unexport PYTHONDONTWRITEBYTECODE
 # Humble checks the type of every field that is set. Later distributions do so only when asked.
 export ROS_PYTHON_CHECK_FIELDS := 1
 
-.PHONY: demo test test-core test-ros test-jetson lint build pins system-packages clean
+.PHONY: demo test test-library test-commands test-ros test-jetson lint build pins system-packages clean
 
 demo: build
 	$(RUN) tools/loopback_only python -m uav_mod.ros.demo --out out/demo
 
-# The parts run side by side, on one thread each, once everything is installed. Each prints when it has ended.
-test: $(BUILD)/networks.done system-packages build
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 \
-	  $(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync \
-	  --assume-old build --assume-old system-packages test-core test-ros test-jetson lint
+# The parts run side by side, on one thread each. Each prints when it has ended.
+SIDE_BY_SIDE := --no-print-directory --jobs $(JOBS) --keep-going --output-sync
+test: export OMP_NUM_THREADS := 1
+test: export OMP_WAIT_POLICY := PASSIVE
+test: export OPENBLAS_NUM_THREADS := 1
+test: $(BUILD)/dev.done build
+	@# The Jetson's test installs for itself, so it need not wait for torch.
+	$(MAKE) $(SIDE_BY_SIDE) $(BUILD)/networks.done system-packages test-jetson
+	$(MAKE) $(SIDE_BY_SIDE) --assume-old build --assume-old system-packages test-library test-commands test-ros lint
 
 lint: $(BUILD)/networks.done build
 	$(RUN) ruff check . && ruff format --check . && lint-imports && mypy
 	$(RUN) hadolint --config docker/hadolint.yaml docker/*.Dockerfile
 
-test-core: $(BUILD)/networks.done system-packages build
-	$(RUN) python -m pytest --ignore test/ros --ignore test/jetson $(PYTEST_ARGS)
+test-library: $(BUILD)/networks.done system-packages build
+	$(RUN) python -m pytest $(addprefix --ignore ,test/ros test/jetson $(COMMAND_TESTS)) $(PYTEST_ARGS)
+
+test-commands: $(BUILD)/networks.done system-packages build
+	$(RUN) python -m pytest $(COMMAND_TESTS) $(PYTEST_ARGS)
 
 test-ros: $(BUILD)/dev.done build
 	$(RUN) python -c 'import rclpy, uav_mod.msg' && tools/loopback_only python -m pytest test/ros $(PYTEST_ARGS)
