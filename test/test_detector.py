@@ -298,3 +298,12 @@ def test_settings_are_checked(traffic):
 def test_fast_imports_neither_torch_nor_ros():
     code = "import sys, uav_mod; uav_mod.Detector(); print({'torch', 'rclpy', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_after_a_reset_a_flight_gives_what_it_gave_at_first(traffic):
+    frames = repainted(traffic[:16], lambda image: cv2.resize(image, (1280, 720)))
+    detector, runs = Detector(), []
+    for _ in range(2):
+        runs.append([[o.box for o in detector.process(frame.image, frame.stamp_s).objects] for frame in frames])
+        detector.reset()
+    assert runs[0][-1] and runs[0] == runs[1]

@@ -50,6 +50,8 @@ class TiledMethod:
     def align(self, window: Window, image: np.ndarray) -> Clip | None:
         if clip := self._align(window):
             self.ops.select(clip)
+        else:
+            self.proposer.restart()
         return clip
 
     def propose(self, clip: Clip, predicted: Tracks) -> tuple[Proposals, np.ndarray]:

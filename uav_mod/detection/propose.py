@@ -25,7 +25,12 @@ _MOST_WEAK_CUES = 6
 
 class Proposer:
     def __init__(self, scouting: Scouting) -> None:
-        self.scouting, self._schedule = scouting, SearchSchedule(scouting.views)
+        self.scouting = scouting
+        self.restart()
+
+    def restart(self) -> None:
+        """A new scene's search must not depend on where the last one's had got to."""
+        self._schedule = SearchSchedule(self.scouting.views)
 
     def __call__(self, clip: Clip, tracks: Tracks) -> tuple[Proposals, np.ndarray]:
         """Also returns which of the predicted `tracks` wait for a later frame."""
