@@ -67,8 +67,13 @@ def whose_turn(tracks: Tracks, step_s: float, turn: Turn) -> np.ndarray:
     if turn.spread:  # The frames between two whole ones take all the turns.
         share *= (not turn.whole) * _LOOK_EVERY_S / (_LOOK_EVERY_S - step_s)
     ranks = np.lexsort((tracks.xyxy[:, 0], -tracks.since_look_s)).argsort()
-    return (ranks < share * len(tracks)) & (tracks.since_look_s >= wait_s - step_s / 3)
+    return (ranks < share * len(tracks)) & (tracks.since_look_s >= _due_after_s(wait_s, step_s))
 
 
 def _is_due(waited_s: float, step_s: float) -> bool:
-    return waited_s >= _LOOK_EVERY_S - step_s / 3
+    return waited_s >= _due_after_s(_LOOK_EVERY_S, step_s)
+
+
+def _due_after_s(period_s: float, step_s: float) -> float:
+    """A little early, or jitter in the stamps would cost a whole frame."""
+    return period_s - step_s / 3

@@ -66,10 +66,12 @@ class Stage:
             workers.wait()
 
     def _with_start(self, network: nn.Module) -> nn.Module:
+        if not (self.old_skills or self.start_share):
+            return network
         start, share = self._network()[0], self.start_share
         if self.old_skills:
             share = share_to_keep(start, network, _task(network, [], self.old_skills), min(_OLD_BATCHES, self.steps))
-        return mixed(start, network, share) if share else network
+        return mixed(start, network, share)
 
     def _network(self) -> tuple[nn.Module, dict[str, Any]]:
         if self.start:
