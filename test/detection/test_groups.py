@@ -8,6 +8,7 @@ from uav_mod.detection.masks import as_proposals
 from uav_mod.detection.regions import rank_regions
 
 GROUP, MEMBER, SPECK = [100, 100, 190, 160], [100, 100, 125, 160], [150, 150, 158, 158]
+FAR_SPECK = [350, 350, 358, 358]
 
 
 def proposals(*rows):
@@ -26,3 +27,10 @@ def test_a_track_over_a_sure_member_is_not_kept_alive_by_its_own_box(logit, inst
     track = SimpleNamespace(xyxy=np.array([GROUP], float), score=np.array([0.9]), since_refined_s=np.array([0.1]))
     regions = rank_regions(proposals((MEMBER, logit, 3)), track, work_step=3, instances=instances)
     assert (GROUP in regions.xyxy.tolist()) == gets_a_tile
+
+
+@pytest.mark.parametrize(("score", "first"), [(0.1, GROUP), (0.9, FAR_SPECK)])
+def test_a_speck_takes_a_large_objects_tile_only_once_it_is_believed(score, first):
+    track = SimpleNamespace(xyxy=np.array([FAR_SPECK], float), score=np.array([score]), since_refined_s=np.array([0.3]))
+    regions = rank_regions(proposals((FAR_SPECK, -1, 1), (GROUP, -1, 3)), track, work_step=3)
+    assert regions.xyxy[0].tolist() == first

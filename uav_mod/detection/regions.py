@@ -31,8 +31,11 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
     urgencies = waited_s * (0.1 + tracks.score + 4 * tracks.score * (1 - tracks.score))
     # One more column stands for having no track.
     overlap = np.pad(boxes.iou(proposals.xyxy, tracks.xyxy), ((0, 0), (0, 1)), constant_values=_SAME_IOU)
-    promise = 2 / (1 + np.exp(1 - proposals.logit))
-    seen_urgencies = promise * np.append(urgencies, _NEW_AS_WAITED_S)[overlap.argmax(axis=1)]
+    own, promise = overlap.argmax(axis=1), 2 / (1 + np.exp(1 - proposals.logit))
+    # A fine view is full of doubtful specks, which would leave no tile for a faint lorry.
+    size = np.minimum(boxes.sizes(proposals.xyxy).max(axis=1) / (_USUAL_LENGTH_PX * work_step), 1)
+    weight = np.where(np.append(tracks.score, 0)[own] < 0.5, size, 1)
+    seen_urgencies = promise * np.append(urgencies, _NEW_AS_WAITED_S)[own] * weight
     is_whole = (overlap[:, :-1] > _WHOLE_IOU) & (
         boxes.area(proposals.xyxy)[:, None] > _WHOLE_SHARE * boxes.area(tracks.xyxy)
     )
