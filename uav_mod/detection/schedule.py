@@ -15,7 +15,7 @@ _SCAN_EVERY_S = 0.6
 """For all the strips."""
 _SPREAD_FROM_STEP = 1.9
 """The frame's pixels to a working pixel: 720p by default. A smaller frame is seen whole every time."""
-_MOST_LOOKS_PER_S, _LONGEST_WAIT_S = 1000, 0.2
+_MOST_LOOKS_PER_S, _LONGEST_WAIT_S = 700, 0.2
 """In a crowd each track waits longer."""
 
 
