@@ -89,12 +89,12 @@ def delay(detector: Detector, textures: str) -> None:
     flight = partial(FlightSettings.demo, seconds=6.0, stopping_share=0.6, textures=textures)
     # Straight down, or small ones would be found long before they have grown large enough to count.
     small = {"width": 1920, "height": 1080, "movers": 200, "pixels_per_metre": 2.3, "pitch_deg": 90.0}
-    kinds = {"any size": (math.inf, 50, {"movers": 10}), "under 12 px": (12, 15, small)}
-    for name, (longest_px, enough, changes) in kinds.items():
+    kinds = {"any size": (math.inf, {"movers": 10}), "under 12 px": (12, small)}
+    for name, (longest_px, changes) in kinds.items():
         delays: list[float] = []
         for seed in range(100, 200):
             delays += delays_s(detector, Flight(flight(seed=seed, **changes)), longest_px)
-            if len(delays) >= enough:
+            if len(delays) >= 50:
                 break
         print(f"{name}: median {np.median(delays):.2f} s; {np.isinf(delays).sum()} of {len(delays)} missed")
 

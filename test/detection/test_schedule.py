@@ -49,6 +49,11 @@ class Waiting(SimpleNamespace):
         return len(self.xyxy)
 
 
+def crowd(count):
+    xyxy = np.random.default_rng(count).uniform(0, 1000, (count, 4))
+    return Waiting(xyxy=xyxy, since_look_s=np.zeros(count), id=np.arange(1, count + 1))
+
+
 @pytest.mark.parametrize("fps", RATES)
 @pytest.mark.parametrize(
     ("size", "count", "longest_s"),
@@ -59,9 +64,19 @@ class Waiting(SimpleNamespace):
     ],
 )
 def test_no_track_waits_long(size, count, longest_s, fps):
-    tracks = Waiting(xyxy=np.random.default_rng(count).uniform(0, 1000, (count, 4)), since_look_s=np.zeros(count))
+    tracks = crowd(count)
     for number, turn in enumerate(searches(size, fps)):
         tracks.since_look_s += 1 / fps
         # Tracks that start together need one round to fall out of step.
         assert tracks.since_look_s.max() <= max(longest_s * (2 if number < fps else 1), 1 / fps)
         tracks.since_look_s[whose_turn(tracks, 1 / fps, turn)] = 0
+
+
+def test_in_a_crowd_a_track_with_no_id_gets_more_looks():
+    tracks, looks = crowd(200), np.zeros(200)
+    tracks.id[:5] = 0
+    for turn in searches((1920, 1080), 30):
+        tracks.since_look_s += 1 / 30
+        due = whose_turn(tracks, 1 / 30, turn)
+        tracks.since_look_s[due], looks = 0, looks + due
+    assert looks[:5].min() > 1.4 * looks[5:].max()

@@ -66,8 +66,10 @@ def whose_turn(tracks: Tracks, step_s: float, turn: Turn) -> np.ndarray:
     share = step_s / wait_s
     if turn.spread:  # The frames between two whole ones take all the turns.
         share *= (not turn.whole) * _LOOK_EVERY_S / (_LOOK_EVERY_S - step_s)
-    ranks = np.lexsort((tracks.xyxy[:, 0], -tracks.since_look_s)).argsort()
-    return (ranks < share * len(tracks)) & (tracks.since_look_s >= _due_after_s(wait_s, step_s))
+    # A track earns its id look by look, so until then a crowd must not slow it.
+    waited_s = tracks.since_look_s * np.where(tracks.id == 0, max(wait_s / _LOOK_EVERY_S, 1), 1)
+    ranks = np.lexsort((tracks.xyxy[:, 0], -waited_s)).argsort()
+    return (ranks < share * len(tracks)) & (waited_s >= _due_after_s(wait_s, step_s))
 
 
 def _is_due(waited_s: float, step_s: float) -> bool:
