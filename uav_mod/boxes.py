@@ -16,6 +16,11 @@ def sizes(boxes: np.ndarray) -> np.ndarray:
     return boxes[..., 2:] - boxes[..., :2]
 
 
+def lengths(boxes: np.ndarray) -> np.ndarray:
+    """The longer side."""
+    return sizes(boxes).max(axis=-1)
+
+
 def around(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 

@@ -32,7 +32,7 @@ def is_covered(xyxy: np.ndarray, crops: Crops) -> np.ndarray:
 
 
 def _steps(xyxy: np.ndarray) -> np.ndarray:
-    return 2 ** np.floor(np.log2(np.maximum(boxes.sizes(xyxy).max(axis=1) / _SHORTEST_PX, 1)))
+    return 2 ** np.floor(np.log2(np.maximum(boxes.lengths(xyxy) / _SHORTEST_PX, 1)))
 
 
 def _grouped(xyxy: np.ndarray, steps: np.ndarray) -> list[list[float]]:

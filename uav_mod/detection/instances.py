@@ -84,7 +84,7 @@ def _described(blobs: Blobs, logits: np.ndarray, objects: np.ndarray, crops: Cro
     # The shift is learnt near the centre.
     weights, steps = np.exp(np.clip(2 * values[:, :1], -20, 10)), crops.steps[blobs.first(cells.maps)]
     shifts = np.sinh(np.clip(blobs.mean(weights * values[:, 5:]) / blobs.mean(weights), -6, 6))
-    share = _CENTRE_SHARE * (boxes.sizes(found.xyxy).max(axis=1) < LARGEST_PX * found.step)
+    share = _CENTRE_SHARE * (boxes.lengths(found.xyxy) < LARGEST_PX * found.step)
     return replace(
         found,
         logit=share * _as_mask_logit(blobs.most(values[:, 0])) + (1 - share) * found.logit,

@@ -66,7 +66,7 @@ class Proposer:
 
 def _followed_in_crops(tracks: Tracks, work_step: float) -> np.ndarray:
     """The others are looked for in the whole frame."""
-    small = (boxes.sizes(tracks.xyxy).max(axis=1) < SMALL_PX * work_step) & (work_step > _FINEST_STEP)
+    small = (boxes.lengths(tracks.xyxy) < SMALL_PX * work_step) & (work_step > _FINEST_STEP)
     followed = np.zeros(len(tracks), bool)
     followed[np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], 0.5)]] = True
     return followed

@@ -33,7 +33,7 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
     overlap = np.pad(boxes.iou(proposals.xyxy, tracks.xyxy), ((0, 0), (0, 1)), constant_values=_SAME_IOU)
     own, promise = overlap.argmax(axis=1), 2 / (1 + np.exp(1 - proposals.logit))
     # A fine view is full of doubtful specks, which would leave no tile for a faint lorry.
-    size = np.minimum(boxes.sizes(proposals.xyxy).max(axis=1) / (_USUAL_LENGTH_PX * work_step), 1)
+    size = _usual_steps(proposals.xyxy, work_step) / work_step
     weight = np.where(np.append(tracks.score, 0)[own] < 0.5, size, 1)
     seen_urgencies = promise * np.append(urgencies, _NEW_AS_WAITED_S)[own] * weight
     is_whole = (overlap[:, :-1] > _WHOLE_IOU) & (
@@ -51,5 +51,9 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
 def _unseen_regions(xyxy: np.ndarray, is_part: np.ndarray, logits: np.ndarray, work_step: float) -> Proposals:
     """The scout may have seen parts of such an object, as the two ends of a plain lorry."""
     logits = np.where(is_part, logits, _UNSEEN_LOGIT).max(axis=1, initial=_UNSEEN_LOGIT)
-    steps = np.minimum(boxes.sizes(xyxy).max(axis=1) / _USUAL_LENGTH_PX, work_step)
-    return as_proposals(xyxy, logits, steps)
+    return as_proposals(xyxy, logits, _usual_steps(xyxy, work_step))
+
+
+def _usual_steps(xyxy: np.ndarray, work_step: float) -> np.ndarray:
+    """Of the view that would have found each box."""
+    return np.minimum(boxes.lengths(xyxy) / _USUAL_LENGTH_PX, work_step)

@@ -76,7 +76,7 @@ class Scouting:
 
 def lengths_in_view(proposals: Proposals) -> np.ndarray:
     """In the pixels of each one's view."""
-    return boxes.sizes(proposals.xyxy).max(axis=1) / proposals.step
+    return boxes.lengths(proposals.xyxy) / proposals.step
 
 
 def _is_whole(found: Proposals, frame_size: Size) -> np.ndarray:

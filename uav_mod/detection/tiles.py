@@ -17,7 +17,7 @@ _SMALLEST_PX = 20
 
 
 def place_tiles(xyxy: np.ndarray, view_steps: np.ndarray, tile_px: int) -> Crops:
-    sides = np.maximum(boxes.sizes(xyxy).max(axis=1) * _OBJECT_SIDES + _MARGIN_STEPS * view_steps, _SMALLEST_PX)
+    sides = np.maximum(boxes.lengths(xyxy) * _OBJECT_SIDES + _MARGIN_STEPS * view_steps, _SMALLEST_PX)
     return Crops.centred(boxes.centres(xyxy), sides / tile_px, (tile_px, tile_px))
 
 

@@ -61,7 +61,7 @@ def _mistakes(scene: AlignedScene, found: Proposals, rng: Rng) -> np.ndarray:
     """The centre and the view's step of its surest false alarms, and of a mover that it should have outlined."""
     believed, truth, work_step = found.take(found.logit > 0), scene.xyxy[scene.movers], scene.clip.frame_per_work[0]
     overlap = boxes.iou(believed.xyxy, truth)
-    large = boxes.sizes(truth).max(axis=1) > _PLAIN_PX * work_step
+    large = boxes.lengths(truth) > _PLAIN_PX * work_step
     missed = _larger_sooner(truth[large & (overlap.max(axis=0, initial=0) < _OUTLINED_IOU)], rng)[:1]
     false = believed.take(np.flatnonzero(overlap.max(axis=1, initial=0) <= _RIGHT_IOU)[:_FALSE_PER_SCENE])
     steps = np.append(np.minimum(false.step, work_step), [work_step] * len(missed))

@@ -38,7 +38,7 @@ def scout_targets(ids: np.ndarray, xyxy: np.ndarray, shifts: np.ndarray) -> Samp
     `objects` holds the centres' heat, and the other channels' true values. `object_weights` has three channels: where
     the heat counts, where the box does, and where the shift does.
     """
-    lengths, speeds = boxes.sizes(xyxy).max(axis=1), np.hypot(*shifts.T)
+    lengths, speeds = boxes.lengths(xyxy), np.hypot(*shifts.T)
     faint = (lengths < _SHORTEST_PX) | (speeds < _SLOWEST_PX)
     ids = cv2.LUT(ids, np.where(faint & (np.arange(256) > 0), IGNORED, np.arange(256)).astype(np.uint8))
     unclear = (lengths > LARGEST_PX) & (lengths < _CLEARLY_LARGE * LARGEST_PX)
