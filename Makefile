@@ -56,8 +56,9 @@ test: export OMP_WAIT_POLICY := PASSIVE
 test: export OPENBLAS_NUM_THREADS := 1
 test: $(BUILD)/dev.done build
 	@# The Jetson's test installs for itself, so it need not wait for torch.
-	$(MAKE) $(SIDE_BY_SIDE) $(BUILD)/networks.done system-packages test-jetson
-	$(MAKE) $(SIDE_BY_SIDE) --assume-old build --assume-old system-packages test-library test-commands test-ros lint
+	$(MAKE) $(SIDE_BY_SIDE) $(BUILD)/networks.done system-packages test-jetson; first_status=$$?; \
+	  $(MAKE) $(SIDE_BY_SIDE) --assume-old build --assume-old system-packages test-library test-commands test-ros lint \
+	  && exit $$first_status
 
 lint: $(BUILD)/networks.done build
 	$(RUN) ruff check . && ruff format --check . && lint-imports && mypy

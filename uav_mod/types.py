@@ -81,8 +81,16 @@ class Mask(NamedTuple):
     pixels: np.ndarray
 
     @property
+    def right(self) -> int:
+        return self.left + self.pixels.shape[1]
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.pixels.shape[0]
+
+    @property
     def place(self) -> tuple[slice, slice]:
-        return np.s_[self.top : self.top + self.pixels.shape[0], self.left : self.left + self.pixels.shape[1]]
+        return np.s_[self.top : self.bottom, self.left : self.right]
 
     def within(self, frame_size: Size) -> "Mask":
         """Cut to the frame, where it reaches beyond."""

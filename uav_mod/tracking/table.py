@@ -71,6 +71,10 @@ class TrackTable:
     mask_offset: np.ndarray
     """Of the mask's corner from `centre`."""
     area_px: np.ndarray
+    occupancy: np.ndarray
+    """Of uint8 pictures, or None: the running mean of its detections' masks."""
+    occupancy_offset: np.ndarray
+    occupancy_s: np.ndarray
 
     def __len__(self) -> int:
         return len(self.id)
@@ -153,4 +157,7 @@ def new_tracks(xyxy: np.ndarray, now_s: float, colour: np.ndarray, history_lengt
         mask=np.empty(count, object),
         mask_offset=np.zeros(count, complex),
         area_px=np.zeros(count, np.int64),
+        occupancy=np.empty(count, object),
+        occupancy_offset=np.zeros(count, complex),
+        occupancy_s=np.full(count, -np.inf),
     )

@@ -15,6 +15,7 @@ from uav_mod.tracking.naming import earn_ids
 from uav_mod.tracking.rigid import RigidWorld
 from uav_mod.tracking.score import TrackScore
 from uav_mod.tracking.search import cut_templates, search
+from uav_mod.tracking.smoothing import smooth_masks
 from uav_mod.tracking.table import TrackTable, as_complex, as_pairs, new_tracks
 from uav_mod.types import Arrival, CameraMotion, Clip, Detections, Size, Tracks, TrackState
 
@@ -86,6 +87,8 @@ class Tracker:
             self._note_looks(last_s)
             search(self.tracks, self._slow(), image, self.now_s, last_s)
             carry_merged(self.tracks, detections.xyxy[detections.logit > 0], self.now_s, last_s)
+            if not self._trusting:
+                smooth_masks(self.tracks, self.now_s, motion.frame_size)
             self._judge(sighting, motion)
             self._report(settings, ignored, motion.frame_size, last_s)
             carry_masks(self.tracks, self.now_s, motion.frame_size)
