@@ -25,6 +25,8 @@ _LONGEST_GAP_S = 1.0
 """After that a track takes no single detection. It waits for a successor, whose velocity and colour are surer."""
 
 _SUCCESSION_GATE = 16.0
+_RENAMING_COST = 6.0
+"""For an heir that has an id of its own. It has failed the gate before, and tries again in every frame."""
 _LONGEST_HANDOVER_S = 0.15
 _SHORTEST_ABSENCE_S = 0.25
 _HANDOVER_SIZES = 0.5
@@ -87,6 +89,7 @@ def successions(
     resized = (np.log(side / new_side) / _SIZE_SIGMA) ** 2
     recoloured = colour_distance(tracks.colour[old], tracks.colour[new]) / 2
     costs = moved + turned + resized + recoloured + 1.5 * np.log1p(tracks.position_var[old] / side**2)
+    costs += _RENAMING_COST * (tracks.id[new] > 0)
 
     # Two that were seen side by side are two objects, and so is the neighbour of one that was missed just now.
     gone = tracks.seen_s[old] < np.minimum(tracks.born_s[new] + _LONGEST_HANDOVER_S, now_s - _SHORTEST_ABSENCE_S)

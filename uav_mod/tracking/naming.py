@@ -6,12 +6,12 @@ from uav_mod import boxes
 from uav_mod.tracking.table import TrackTable, as_pairs
 from uav_mod.types import Size
 
-_PRICE = 0.32
+_PRICE = 0.16
 """Log odds above `min_score`, times seconds. It is more than any one frame can earn."""
-_CLUTTER_PRICE = 0.6
+_CLUTTER_PRICE = 0.3
 """What is added among nothing but clutter."""
 _MOST_MARGIN = 3.0
-_IDLE_MARGIN = 0.5
+_IDLE_MARGIN = 1.5
 """A score so little above `min_score` earns nothing."""
 _SURE_MARGIN, _TRAFFIC_OBJECTS = 1.0, 6
 """Among this many sure objects both of those are halved: in traffic, one more mover is no surprise."""

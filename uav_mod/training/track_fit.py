@@ -14,7 +14,7 @@ _UNITS = 8
 _WEIGHT_DECAY = 3e-4
 _ITERATIONS = 200
 _MOST_EXAMPLES = 60_000
-_LOGIT_NOISE = 1.0
+_LOGIT_NOISE = 0.5
 """The networks have learnt this simulator, so their logits are surer here than on real video. Noise on them makes the
 score lean on geometry, which is the same in both."""
 _SIGNS = np.array(list(CUES.values()), float)
