@@ -182,6 +182,11 @@ class Tracks(Table):
     mask: np.ndarray
     """Of `Mask`: where each was last reported."""
 
+    @property
+    def believed(self) -> np.ndarray:
+        """More likely a mover than not, whatever `min_score` lets through."""
+        return self.score > 0.5
+
 
 def object_array(items: Any) -> np.ndarray:
     """A column of a `Table`, from a sequence that NumPy must not look into."""

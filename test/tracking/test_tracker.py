@@ -249,3 +249,18 @@ def test_a_carried_mask_is_cut_at_the_edge_of_the_frame():
 def test_an_object_that_was_missed_at_its_last_look_is_not_carried():
     frames = follow(lambda t: [Car(100 + 90 * t, 90)] * bool(t < 0.99), 1.5, fps=30, looks=every_third)
     assert [len(objects) for objects, _ in frames[27:36]] == [1, 1, 1, 0, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("logit", "named"), [(1.0, False), (3.0, True)])
+def test_a_score_that_is_only_fair_earns_no_id_however_long_it_lasts(logit, named):
+    assert bool(ids(follow(lambda t: [Car(100 + 40 * t, 40, logit=logit, length=20)], 6))) == named
+
+
+@pytest.mark.parametrize("odd_length", [20, 44])
+def test_one_odd_outline_does_not_change_the_box_but_a_lasting_one_does(odd_length):
+    def lengths(odd_s):
+        frames = follow(lambda t: [Car(100 + 60 * t, 60, length=odd_length if 0.95 < t < 0.95 + odd_s else 30)], 2)
+        return [found.box.width for (found,), _ in frames[5:]]
+
+    assert set(lengths(0.1)) == {30}
+    assert set(lengths(9)[7:]) == {odd_length}

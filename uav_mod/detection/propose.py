@@ -50,9 +50,9 @@ class Proposer:
         cropped = followed & boxes.nested(tracks.xyxy, found.xyxy[~small]).any(axis=1)
         cropped[followed] |= whose_turn(tracks.take(followed), clip.step_s, turn)
         waiting = np.where(followed, ~cropped, not turn.whole)
-        news = ~boxes.nested(found.xyxy, tracks.xyxy[waiting & (tracks.score > 0.5)]).any(axis=1)
+        news = ~boxes.nested(found.xyxy, tracks.xyxy[waiting & tracks.believed]).any(axis=1)
         noticed = found.take(small & news)
-        cues = np.vstack([noticed.xyxy[_sure_and_some_weak(noticed.logit, 0.0)], tracks.xyxy[cropped]])
+        cues = np.vstack([noticed.xyxy[_sure_and_some_weak(noticed.logit, noticed.logit > 0)], tracks.xyxy[cropped]])
         found = found.take(~small & news)
         if not len(cues):
             return found, waiting
@@ -68,9 +68,9 @@ def _followed_in_crops(tracks: Tracks, work_step: float) -> np.ndarray:
     """The others are looked for in the whole frame."""
     small = (boxes.lengths(tracks.xyxy) < SMALL_PX * work_step) & (work_step > _FINEST_STEP)
     followed = np.zeros(len(tracks), bool)
-    followed[np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], 0.5)]] = True
+    followed[np.flatnonzero(small)[_sure_and_some_weak(tracks.score[small], tracks.believed[small])]] = True
     return followed
 
 
-def _sure_and_some_weak(scores: np.ndarray, sure_above: float) -> np.ndarray:
-    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > sure_above) + _MOST_WEAK_CUES]
+def _sure_and_some_weak(scores: np.ndarray, sure: np.ndarray) -> np.ndarray:
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(sure) + _MOST_WEAK_CUES]

@@ -34,7 +34,7 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
     own, promise = overlap.argmax(axis=1), 2 / (1 + np.exp(1 - proposals.logit))
     # A fine view is full of doubtful specks, which would leave no tile for a faint lorry.
     size = _usual_steps(proposals.xyxy, work_step) / work_step
-    weight = np.where(np.append(tracks.score, 0)[own] < 0.5, size, 1)
+    weight = np.where(np.append(tracks.believed, False)[own], 1, size)
     seen_urgencies = promise * np.append(urgencies, _NEW_AS_WAITED_S)[own] * weight
     is_whole = (overlap[:, :-1] > _WHOLE_IOU) & (
         boxes.area(proposals.xyxy)[:, None] > _WHOLE_SHARE * boxes.area(tracks.xyxy)
@@ -43,7 +43,7 @@ def rank_regions(proposals: Proposals, tracks: Tracks, work_step: float, *, inst
     inside = boxes.intersection(proposals.xyxy, tracks.xyxy) > _PART_SHARE * boxes.area(proposals.xyxy)[:, None]
     is_member = inside & (proposals.logit > _SURE_LOGIT)[:, None] & instances
     is_member &= boxes.area(proposals.xyxy)[:, None] < _MEMBER_SHARE * boxes.area(tracks.xyxy)
-    unseen = (tracks.score > 0.5) & ~(is_whole | is_member).any(axis=0)
+    unseen = tracks.believed & ~(is_whole | is_member).any(axis=0)
     regions = proposals.joined(_unseen_regions(tracks.xyxy[unseen], inside.T[unseen], proposals.logit, work_step))
     return regions.take(np.argsort(-np.append(seen_urgencies, _UNSEEN_URGENCY * urgencies[unseen]), kind="stable"))
 

@@ -82,6 +82,8 @@ _FOLLOWED = 1.6
 """A target that the camera follows crosses the picture up to e to this power times more slowly than the ground."""
 _LARGEST_PINNED = 0.13
 """Of the frame's shorter side. Burnt-in text and the drone's shadow are smaller."""
+_LOCKED_ON = 0.1
+"""Of the shorter side. So near the middle, what stands still in the picture is likely what the camera follows."""
 _FEW_TILES = 0.05
 """A share of frames. With fewer, what the tiles said counts for less."""
 _CLEAR_LOGIT, _CLEAR_TOLERANCES = 1.5, 3.0
@@ -144,7 +146,8 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
     tolerance = floor + _RELATIVE_NOISE * speed + mean["noise"] / np.sqrt(1 + tracks.watched_s / _NOW_S) / 2
     (left, top, right, bottom), margin = tracks.xyxy.T, 2 * world.pixel
     clear = (mean["logit"] > _CLEAR_LOGIT) & (mean["off_ray"] > _CLEAR_TOLERANCES * tolerance)
-    small = tracks.extent < _LARGEST_PINNED * min(frame_size)
+    off_centre = np.abs(tracks.centre - complex(*frame_size) / 2) > _LOCKED_ON * min(frame_size)
+    suspect = off_centre & (tracks.extent < _LARGEST_PINNED * min(frame_size))
     values = {
         "logit_now": mean["logit_now"],
         "logit": mean["logit"],
@@ -158,7 +161,7 @@ def cues(tracks: TrackTable, world: RigidWorld, now_s: float, frame_size: Size) 
         "above_scenery": _log_ratio(speed, mean["strong_parallax"], floor),
         "own_speed": np.log1p(np.minimum(own_speed(tracks, world) / (floor + 0.05 * tracks.extent), 10)),
         "straightness": np.hypot(mean["velocity_x"], mean["velocity_y"]) / (mean["recent_speed"] + floor),
-        "unpinned": np.minimum(_log_ratio(mean["picture_speed"], mean["ground_speed"], floor) + _FOLLOWED, 0) * small,
+        "unpinned": np.minimum(_log_ratio(mean["picture_speed"], mean["ground_speed"], floor) + _FOLLOWED, 0) * suspect,
         "surprise": mean["surprise"],
         "resizing": mean["resizing"],
         "recolouring": mean["recolouring"],

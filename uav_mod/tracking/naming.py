@@ -1,4 +1,4 @@
-"""When a believed track gets an id. Clutter has many tries, so one good moment must not be enough."""
+"""When a believed track gets an id. Clutter has many tries, so a score that is only fair must not be enough."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from uav_mod.tracking.table import TrackTable, as_pairs
 from uav_mod.types import Size
 
 _PRICE = 0.16
-"""Log odds above `min_score`, times seconds. It is more than any one frame can earn."""
+"""Log odds above `min_score`, times seconds."""
 _CLUTTER_PRICE = 0.3
 """What is added among nothing but clutter."""
 _MOST_MARGIN = 3.0
 _IDLE_MARGIN = 1.5
-"""A score so little above `min_score` earns nothing."""
+"""A score so little above `min_score` earns nothing. Shadows and reflections hover there for seconds."""
 _SURE_MARGIN, _TRAFFIC_OBJECTS = 1.0, 6
 """Among this many sure objects both of those are halved: in traffic, one more mover is no surprise."""
 _LARGE_SHARE = 0.13
