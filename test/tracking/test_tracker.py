@@ -201,6 +201,11 @@ def test_a_flicker_is_never_reported():
     assert not ids(follow(lambda t: [Car(300, 0, logit=2.0)] if round(t * 30) % 20 == 0 else [], 3, 30))
 
 
+@pytest.mark.parametrize("fps", [2, 10, 30])
+def test_one_detection_earns_no_id_however_sure(fps):
+    assert not ids(follow(lambda t: [Car(300, 0, logit=9.0, length=60)] * int(t == 1), 3, fps))
+
+
 def test_a_preview_changes_nothing():
     tracker, settings = Tracker(), Settings()
     for time_s in np.arange(5) / 10:

@@ -37,7 +37,8 @@ def earn_ids(tracks: TrackTable, margin: np.ndarray, reported: np.ndarray, frame
     rate = np.minimum(margin[rows] - np.where(is_companion, _COMPANION_MARGIN, caution * _IDLE_MARGIN), _MOST_MARGIN)
     tracks.credit[rows] = np.maximum(tracks.credit[rows] + rate * tracks.look_s[rows], 0) * ~is_part
     price = caution * _PRICE + _CLUTTER_PRICE * _clutter_share(tracks.extent[rows], tracks.extent, margin < 0) ** 2
-    earned[rows] = tracks.credit[rows] >= price
+    # However sure, one detection may be a flash that nothing follows.
+    earned[rows] = (tracks.credit[rows] >= price) & (tracks.detected_s[rows] > tracks.born_s[rows])
     return earned
 
 
