@@ -43,7 +43,7 @@ _YOUNG_S = 1.0
 
 class Tracker:
     def __init__(self, *, first_id: int = 1, trusting: bool = False, weights: str = "") -> None:
-        """A `trusting` tracker reports each detection by its own logit, at once, and nothing else."""
+        """A `trusting` tracker reports each detection by its own logit, at once and as it is, and nothing else."""
         self.score, self._trusting = TrackScore.load(weights), trusting
         self.next_id, self.now_s = first_id, 0.0
         self.clear()
