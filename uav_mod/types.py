@@ -80,6 +80,15 @@ class Mask(NamedTuple):
     top: int
     pixels: np.ndarray
 
+    @classmethod
+    def at(cls, corner: complex, pixels: np.ndarray) -> "Mask":
+        """With its top left corner at the nearest whole pixel to x + iy."""
+        return cls(round(corner.real), round(corner.imag), pixels)
+
+    @property
+    def corner(self) -> complex:
+        return complex(self.left, self.top)
+
     @property
     def right(self) -> int:
         return self.left + self.pixels.shape[1]
@@ -95,7 +104,7 @@ class Mask(NamedTuple):
     def within(self, frame_size: Size) -> "Mask":
         """Cut to the frame, where it reaches beyond."""
         (left, top, pixels), (width, height) = self, frame_size
-        if 0 <= left <= width - pixels.shape[1] and 0 <= top <= height - pixels.shape[0]:
+        if left >= 0 and top >= 0 and self.right <= width and self.bottom <= height:
             return self
         pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
         return Mask.tight(max(left, 0), max(top, 0), pixels)

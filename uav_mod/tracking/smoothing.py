@@ -24,16 +24,16 @@ def smooth_masks(tracks: TrackTable, now_s: float, frame_size: Size) -> None:
     rows = np.flatnonzero((tracks.detection >= 0) & (tracks.id > 0) & (tracks.area_px >= _LEAST_AREA_PX))
     rows = rows[np.argsort(-tracks.area_px[rows], kind="stable")[:_MOST_PER_FRAME]]
     recent = now_s - tracks.occupancy_s[rows] <= _LONGEST_GAP_S
-    corners = np.round(tracks.centre[rows] + tracks.occupancy_offset[rows])
+    corners = tracks.centre[rows] + tracks.occupancy_offset[rows]
     for row, corner, is_recent in zip(rows.tolist(), corners.tolist(), recent.tolist(), strict=True):
         occupancy = newest = tracks.mask[row]
         if is_recent:
-            blended = _blended(Mask(int(corner.real), int(corner.imag), tracks.occupancy[row]), newest)
+            blended = _blended(Mask.at(corner, tracks.occupancy[row]), newest)
             mask = _above(blended, _INSIDE_LEVEL).within(frame_size)
             if (area_px := np.count_nonzero(mask.pixels)) >= _LEAST_KEPT_SHARE * tracks.area_px[row]:
                 tracks.mask[row], tracks.area_px[row], occupancy = mask, area_px, blended
         tracks.occupancy[row] = occupancy.pixels
-        tracks.occupancy_offset[row] = complex(occupancy.left, occupancy.top) - tracks.centre[row]
+        tracks.occupancy_offset[row] = occupancy.corner - tracks.centre[row]
     tracks.occupancy_s[rows] = now_s
 
 
