@@ -98,6 +98,13 @@ def test_a_stopped_object_that_vanishes_is_hidden_and_then_forgotten():
     assert [[each.stopped for each in frames[number][1]] for number in (55, 70, 119)] == [[True], [False], []]
 
 
+def test_nothing_stands_where_a_slow_crowd_has_vanished():
+    """A crowd's templates are cut in turn, so most of these never get one to be checked by."""
+    crowd = [Car(20 + 30 * column, 1, 12 + 22 * row, length=20) for column in range(20) for row in range(8)]
+    frames = follow(lambda t: crowd if t < 1.5 else [], 4.5)
+    assert len(frames[-1][1]) == len(crowd) and not any(each.stopped for each in frames[-1][1])
+
+
 @pytest.mark.parametrize(("joined_s", "last_reported"), [(0.2, True), (1.0, False)])
 def test_a_car_that_is_seen_as_one_with_a_lorry_is_carried_for_a_moment(joined_s, last_reported):
     def scene(t):

@@ -33,14 +33,14 @@ def cut_templates(tracks: TrackTable, image: np.ndarray, now_s: float) -> None:
 
 def search(tracks: TrackTable, slow: np.ndarray, image: np.ndarray, now_s: float, last_s: float) -> None:
     """Updates the tracks that it finds. One that is `slow` counts as stopped until a search for it fails."""
-    missing = tracks.established & tracks.missed & (tracks.looked_s == now_s)
+    missing = tracks.established & tracks.missed & (tracks.looked_s == now_s) & np.isfinite(tracks.template_s)
     if not missing.any():
         return
     just_seen = tracks.seen_s == last_s
     _stop(tracks, np.flatnonzero(missing & just_seen & slow & ~tracks.stopped))
     following = just_seen & ~tracks.stopped
     waited_s = np.minimum(now_s - tracks.searched_s, 10.0) + following
-    rows = np.flatnonzero(missing & np.isfinite(tracks.template_s) & (waited_s >= _SEARCH_EVERY_S))
+    rows = np.flatnonzero(missing & (waited_s >= _SEARCH_EVERY_S))
     tracks.seen_s[missing & just_seen & tracks.stopped] = now_s
     taken = tracks.xyxy[(tracks.detection >= 0) & (tracks.id > 0)]
     for row in rows[np.argsort(-waited_s[rows], kind="stable")[: _budget(tracks)]].tolist():
