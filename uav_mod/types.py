@@ -148,6 +148,10 @@ class Proposals(Table):
     outline: np.ndarray
     """Of `detection.masks.Outline`. None for what is only a place to look at."""
 
+    @property
+    def outlined(self) -> np.ndarray:
+        return self.outline.astype(bool)
+
 
 @dataclass(frozen=True, eq=False)
 class Detections(Table):

@@ -18,7 +18,7 @@ _LOGIT_PER_DOUBLED_AREA = -0.2
 
 def suppress(proposals: Proposals) -> Proposals:
     """Views and tiles overlap, and a part of a large object may have been found by itself."""
-    areas, logits, outlined = boxes.area(proposals.xyxy), proposals.logit, proposals.outline.astype(bool)
+    areas, logits, outlined = boxes.area(proposals.xyxy), proposals.logit, proposals.outlined
     # A tile's outline has been seen at its own scale, so among those the larger is the whole.
     merit = np.where(proposals.refined, areas, logits + _LOGIT_PER_DOUBLED_AREA * np.log2(areas + 1))
     order = np.lexsort((-merit, ~proposals.refined, logits <= 0, ~outlined))
@@ -39,7 +39,7 @@ def suppress(proposals: Proposals) -> Proposals:
 
 def as_detections(proposals: Proposals, frame_size: Size, ignored: np.ndarray | None) -> Detections:
     """`ignored` is at the frame's size."""
-    proposals = proposals.take(proposals.outline.astype(bool))
+    proposals = proposals.take(proposals.outlined)
     masks = [outline.paint(frame_size) for outline in proposals.outline]
     areas = np.array([np.count_nonzero(mask.pixels) for mask in masks], int)
     if ignored is not None:

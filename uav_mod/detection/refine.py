@@ -52,7 +52,7 @@ class Refiner:
         if not len(regions):
             return regions
         found = self._examine(clip, regions.take(np.s_[:budget])).joined(regions.take(np.s_[budget:]))
-        return found.take(found.outline.astype(bool))
+        return found.take(found.outlined)
 
     def _examine(self, clip: Clip, regions: Proposals) -> Proposals:
         tiles = place_tiles(regions.xyxy, regions.step, self._tile_px)
@@ -61,7 +61,7 @@ class Refiner:
         outlined, numbers = read_tiles(logits, tiles, regions.xyxy, self._instances)
         # With only a track to go by, the tile must show that object, and not its shadow or its neighbour.
         fits = boxes.iou(outlined.xyxy, regions.xyxy)[np.arange(len(numbers)), numbers] > _SAME_IOU
-        fits |= regions.outline[numbers].astype(bool)
+        fits |= regions.outlined[numbers]
         outlined, numbers = outlined.take(fits), numbers[fits]
         if len(outlined):
             velocity, sigma = measure_velocities(outlined, numbers, pixels, flows, clip.ages_s)
@@ -79,7 +79,7 @@ class Refiner:
 def _with_fuller_outlines(outlined: Proposals, asked: Proposals) -> Proposals:
     """A tile errs by drawing too little, so where its box is the smaller the scout's outline stands."""
     shrunk = boxes.area(outlined.xyxy) < _LEAST_AREA_SHARE * boxes.area(asked.xyxy)
-    shrunk &= asked.outline.astype(bool)
+    shrunk &= asked.outlined
     xyxy, outline = (
         np.where(shrunk[:, None], asked.xyxy, outlined.xyxy),
         np.where(shrunk, asked.outline, outlined.outline),
