@@ -29,7 +29,7 @@ class Plan:
     """Of that plan's weights in the result. The mean of two rounds does better on real video than either."""
 
 
-_ROUNDS = range(5000), range(5000, 6800), range(6800, 8200), range(8200, 8900)
+_ROUNDS = range(5000), range(5000, 6800), range(6800, 8200), range(8200, 8900), range(8900, 10_400)
 # Each round has fresh scenes, and the scout's own mistakes on them.
 PLANS = {
     "scout_1": Plan("scout", _ROUNDS[0], steps=42_000, learning_rate=1e-2),
@@ -43,7 +43,9 @@ PLANS = {
         "segmenter_dis", _ROUNDS[3], steps=4_000, learning_rate=1e-3, start="segmenter_3", start_share=0.5
     ),
     # RAFT's flow is dear, so its segmenter learns most of its trade on DIS's.
-    "segmenter_raft": Plan("segmenter_raft", _ROUNDS[3][:300], steps=2_000, learning_rate=2e-3, start="segmenter_dis"),
+    "segmenter_raft": Plan(
+        "segmenter_raft", _ROUNDS[4], steps=5_000, learning_rate=1e-3, start="segmenter_dis", start_share=0.5
+    ),
 }
 
 
