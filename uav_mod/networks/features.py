@@ -39,12 +39,13 @@ class ChangeFeatures(nn.Module):
         differences = torch.einsum("pf,qyx->pqfyx", pairs, torch.eye(4).view(4, 2, 2)).flatten(0, 1)
         # The smaller of a and b is a - relu(a - b).
         first, second, third, among_earlier = (torch.eye(4) / 4).repeat_interleave(4, 1)
-        means = torch.stack([first, second, third, among_earlier, first - third])
-        kept = torch.eye(5)
+        # With eight channels throughout, a CPU's back end keeps its blocked layout from one step to the next.
+        means = torch.stack([first, second, third, among_earlier, first - third, *torch.zeros(3, 16)])
+        kept = torch.eye(CHANGE_FEATURES)
         from_all = kept[0] - kept[4]
-        minima = torch.stack([*kept[:4], from_all, from_all - kept[3], *torch.zeros(2, 5)])
+        minima = torch.stack([*kept[:4], from_all, from_all - kept[3], *torch.zeros(2, CHANGE_FEATURES)])
         self.register_buffer("differences", differences, persistent=False)
-        for name, matrix in {"means": means, "minima": minima, "last_two": torch.eye(CHANGE_FEATURES)[:, -2:]}.items():
+        for name, matrix in {"means": means, "minima": minima, "last_two": kept[:, -2:]}.items():
             self.register_buffer(name, matrix[..., None, None].clone(), persistent=False)
 
     def forward(self, frames: Tensor, colour: Tensor) -> Tensor:
