@@ -4,13 +4,14 @@ python3 examples/follow_object.py                      # takes the first object 
 ros2 param set /follow_object id 7                     # or choose one by the id that RViz or the debug image shows
 """
 
-from contextlib import suppress
+import signal
+import threading
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
 from uav_mod.msg import MovingObjectArray
 
 HEIGHT_M = 30.0
@@ -41,6 +42,11 @@ class Follower(Node):
 
 
 if __name__ == "__main__":
-    rclpy.init()
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(Follower())
+    # An exception from a signal's handler would break rclpy in the middle of taking a message.
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Follower()
+    while not stop.is_set():
+        rclpy.spin_once(node, timeout_sec=0.1)

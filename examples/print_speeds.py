@@ -4,10 +4,11 @@ python3 examples/print_speeds.py
 """
 
 import math
-from contextlib import suppress
+import signal
+import threading
 
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.signals import SignalHandlerOptions
 from uav_mod.msg import MovingObjectArray
 
 
@@ -22,8 +23,12 @@ def print_speeds(message):
 
 
 if __name__ == "__main__":
-    rclpy.init()
+    # An exception from a signal's handler would break rclpy in the middle of taking a message.
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("print_speeds")
     node.create_subscription(MovingObjectArray, "moving_object_detector/objects", print_speeds, 10)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(node)
+    while not stop.is_set():
+        rclpy.spin_once(node, timeout_sec=0.1)

@@ -6,7 +6,7 @@ It measures first, because a stream that is already faster may be feeding a cont
 import argparse
 import signal
 import statistics
-import sys
+import threading
 import time
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -129,11 +129,13 @@ def main() -> str | None:
     ]
     if args.rangefinder:
         streams.append(Stream(args.rangefinder, Range, (DISTANCE_SENSOR,), min(args.rate, RANGE_RATE_HZ)))
-    signal.signal(signal.SIGINT, lambda *_: sys.exit())
+    stop = threading.Event()  # An exception from the handler would break rclpy while it takes a message.
+    signal.signal(signal.SIGINT, lambda *_: stop.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = StreamRates(args.mavros, streams, args.period)
     except ImportError:
         return "mavros_rates: error: mavros_msgs is not installed or not sourced, so no stream rate is asked for"
-    rclpy.spin(node)
+    while not stop.is_set():
+        rclpy.spin_once(node, timeout_sec=0.1)
     return None

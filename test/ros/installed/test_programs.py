@@ -13,6 +13,7 @@ from pathlib import Path
 import av
 import psutil
 import pytest
+from uav_mod.msg import MovingObjectArray
 
 from uav_mod.ros.process import NodeProcess, ros_arguments
 
@@ -29,6 +30,24 @@ def test_the_example_prints_speeds(peer, flight, tmp_path):
         # The flight loops, because only the node knows when it has discovered the example.
         images = itertools.cycle(flight[0])
         peer.wait(lambda: peer.ask(camera, next(images)) and re.match(r"object \d+: \d+ px/s\n", printed.read_text()))
+    assert example.returncode == 0
+
+
+CTRL_C_WITHIN_A_MESSAGE = """
+import runpy, signal, sys
+from uav_mod.msg import MovingObjectArray
+build = MovingObjectArray.__init__
+MovingObjectArray.__init__ = lambda message: signal.raise_signal(signal.SIGINT) or build(message)
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("name", ["print_speeds.py", "follow_object.py"])
+def test_an_example_ends_cleanly_on_a_ctrl_c_while_it_takes_a_message(peer, name):
+    objects = peer.publisher("moving_object_detector/objects", MovingObjectArray)
+    arguments = [CTRL_C_WITHIN_A_MESSAGE, EXAMPLES / name, *ros_arguments({}, {"__ns": peer.namespace})]
+    with NodeProcess(arguments, "-c") as example:
+        peer.wait(lambda: objects.publish(MovingObjectArray()) or example.poll() is not None)
     assert example.returncode == 0
 
 
